@@ -10,7 +10,7 @@ set(hot
   src/base/{arena,batch,buffer,map,pattern_index,text}
   src/counters/{history,instances,reader}
   src/formats/{counter_block,counter_value,process_list,w3c_log}
-  src/output/{encoder,protobuf,series,snappy,store,value}
+  src/output/{encoder,protobuf,seniority,series,snappy,store,value}
   src/output/encoders/{dogstatsd,influx,json,otlp,remote_write,tags}
   src/output/scrape/{page}
   src/processes/{process_table}

@@ -1,7 +1,7 @@
 #include "output/series.h"
 
 #include "base/clock.h"
-#include "base/sweep.h"
+#include "output/seniority.h"
 #include "winvitals/log.h"
 
 #include <inttypes.h>
@@ -17,7 +17,7 @@ enum {
 struct wv_series {
     uint64_t limit;
     uint64_t dropped;
-    wv_map established; // For each series that is being sent, the tick in which it began.
+    wv_seniority seniority;
     wv_map groups;
     uint64_t age_ms;
     uint64_t tick;      // Counts from 1.
@@ -288,9 +288,8 @@ static void list_instances(const wv_series *series, const candidate *first, cons
         }
         instance found = {first, size, UINT64_MAX, first->keys[level]};
         for (; first < found.first + size; first++) {
-            const uint64_t *const known =
-                wv_map_find(&series->established, &first->offer->identity, sizeof(uint64_t));
-            found.since_tick = wv_earlier(found.since_tick, known ? *known : UINT64_MAX);
+            found.since_tick = wv_earlier(
+                found.since_tick, wv_seniority_since(&series->seniority, first->offer->identity));
         }
         wv_buffer_add(instances, &found, sizeof found);
     }
@@ -338,24 +337,23 @@ static bool cut(const wv_series *series, offer *offers, size_t count) {
     return has_memory;
 }
 
-static void deliver(wv_series *series, const offer *item, uint64_t expiry_ms,
+static void deliver(wv_series *series, const offer *offers, size_t count, uint64_t expiry_ms,
                     const wv_series_receiver *receiver) {
-    if (item->is_refused) {
-        void *const known = wv_map_find(&series->established, &item->identity, sizeof(uint64_t));
-        if (known) {
-            wv_map_remove(&series->established, known);
+    // In a loop of their own, the look-ups wait for memory at the same time.
+    for (size_t i = 0; i < count; i++) {
+        if (offers[i].is_refused) {
+            wv_seniority_forget(&series->seniority, offers[i].identity);
+            series->dropped++;
+        } else {
+            wv_seniority_renew(&series->seniority, offers[i].identity, series->tick, expiry_ms);
         }
-        series->dropped++;
-        return;
     }
-    // Marked as seen until it expires, since each collector has an interval of its own.
-    uint64_t *const since_tick = wv_map_mark(&series->established, &item->identity,
-                                             sizeof(uint64_t), sizeof *since_tick, expiry_ms);
-    if (since_tick && *since_tick == 0) {
-        *since_tick = series->tick;
+    for (size_t i = 0; i < count; i++) {
+        if (!offers[i].is_refused) {
+            offers[i].group->sent++;
+            receiver->take(receiver->context, offers[i].point);
+        }
     }
-    item->group->sent++;
-    receiver->take(receiver->context, item->point);
 }
 
 // Without the memory to choose, the first ones go.
@@ -406,10 +404,9 @@ void wv_series_admit(wv_series *series, const wv_batch *batch, uint64_t interval
             each->expiry_ms = expiry_ms;
         }
     }
-    for (size_t i = 0; is_chosen && i < count; i++) {
-        deliver(series, &offers[i], expiry_ms, receiver);
-    }
-    if (!is_chosen) {
+    if (is_chosen) {
+        deliver(series, offers, count, expiry_ms, receiver);
+    } else {
         deliver_first(series, batch, room, receiver);
     }
     for (group *each = wv_map_first(&series->groups); each; each = wv_map_next(each)) {
@@ -442,7 +439,7 @@ static void age_groups(wv_series *series) {
 }
 
 void wv_series_end_tick(wv_series *series, uint64_t elapsed_ms) {
-    wv_map_sweep(&series->established, series->age_ms + 1, 0, NULL);
+    series->seniority.expired_ms = series->age_ms;
     age_groups(series);
     series->age_ms += elapsed_ms;
     series->tick++;
@@ -475,7 +472,7 @@ uint64_t wv_series_dropped(const wv_series *series) {
 wv_series *wv_series_open(uint64_t limit) {
     wv_series *const series = calloc(1, sizeof *series);
     if (series) {
-        *series = (wv_series){.limit = limit, .tick = 1, .established.adds_after_latest = true};
+        *series = (wv_series){.limit = limit, .tick = 1};
     }
     return series;
 }
@@ -486,7 +483,7 @@ void wv_series_set_limit(wv_series *series, uint64_t limit) {
 
 void wv_series_close(wv_series *series) {
     if (series) {
-        wv_map_free(&series->established);
+        wv_seniority_free(&series->seniority);
         wv_map_free(&series->groups);
         free(series);
     }
