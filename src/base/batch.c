@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-// Filed under its name, a terminator and its type.
+// Filed under its name, a terminator and its type; and its unit, if it shares its name.
 typedef struct wv_kept_metric {
     wv_metric metric;
     uint64_t hash;
@@ -52,11 +52,13 @@ static bool is_same_set(const tag_set *set, wv_tags tags) {
     return count == set->count;
 }
 
-static void *look_up(wv_map *map, const wv_buffer *key, size_t value_size, bool may_add) {
+static void *look_up(wv_map *map, const wv_buffer *key, size_t value_size, bool may_add,
+                     uint64_t *hash) {
     if (key->failed) {
         return NULL;
     }
-    return may_add ? wv_map_obtain(map, key->data, key->size, value_size)
+    *hash = wv_hash(0, key->data, key->size);
+    return may_add ? wv_map_obtain_hashed(map, *hash, key->data, key->size, value_size)
                    : wv_map_find(map, key->data, key->size);
 }
 
@@ -64,6 +66,7 @@ static tag_set *obtain_tag_set(wv_batch *batch, wv_tags tags, bool may_add) {
     if (batch->latest_set && is_same_set(batch->latest_set, tags)) {
         return batch->latest_set;
     }
+    batch->index.is_packed = batch->metrics.is_packed = batch->tag_sets.is_packed = true;
     wv_buffer *const key = &batch->key;
     wv_buffer_clear(key);
     size_t count = 0;
@@ -75,10 +78,11 @@ static tag_set *obtain_tag_set(wv_batch *batch, wv_tags tags, bool may_add) {
         }
     }
     const size_t size = sizeof(tag_set) + count * sizeof(wv_tag);
-    tag_set *const set = look_up(&batch->tag_sets, key, size, may_add);
+    uint64_t hash = 0;
+    tag_set *const set = look_up(&batch->tag_sets, key, size, may_add, &hash);
     if (set && set->count != count) {
         const char *text = wv_map_key(set);
-        set->hash = wv_hash(0, text, key->size);
+        set->hash = hash;
         for (; set->count < count; set->count++) {
             const char *const value = text + strlen(text) + 1;
             set->items[set->count] = (wv_tag){text, value};
@@ -104,7 +108,8 @@ static kept_metric *look_up_metric(wv_batch *batch, const wv_metric *metric, boo
     if (metric->shares_name) {
         wv_buffer_add_text(key, metric->unit);
     }
-    kept_metric *const kept = look_up(&batch->metrics, key, sizeof *kept, may_add);
+    uint64_t hash = 0;
+    kept_metric *const kept = look_up(&batch->metrics, key, sizeof *kept, may_add, &hash);
     if (!kept || kept->metric.name) {
         return kept;
     }
@@ -114,7 +119,7 @@ static kept_metric *look_up_metric(wv_batch *batch, const wv_metric *metric, boo
         !copy_text(&batch->memory, &copy.help)) {
         return NULL;
     }
-    *kept = (kept_metric){copy, wv_hash(0, key->data, key->size), batch->metrics.count, NULL};
+    *kept = (kept_metric){copy, hash, batch->metrics.count, NULL};
     return kept;
 }
 
@@ -123,7 +128,7 @@ static const kept_metric *obtain_metric(wv_batch *batch, const wv_metric *metric
     kept_metric *const latest = batch->latest_metric;
     kept_metric *kept = latest ? latest->successor : NULL;
     if (!kept || kept->metric.type != metric->type || metric->shares_name ||
-        strcmp(kept->metric.name, metric->name) != 0) {
+        kept->metric.shares_name || strcmp(kept->metric.name, metric->name) != 0) {
         kept = look_up_metric(batch, metric, may_add);
     }
     if (latest) {
@@ -174,21 +179,21 @@ static bool add_point(wv_batch *batch, const kept_metric *kept, tag_set *set, wv
     if (!added) {
         return false;
     }
-    added->point = (wv_point){
-        .metric = &kept->metric,
-        .name = kept->metric.name,
-        .tags = {set->items, set->count},
-        .value = value,
-        .total = total,
-        .type = kept->metric.type,
-        .group = batch->group,
-        .identity = set->hash + kept->hash,
-    };
+    // Field by field, since the arena has zeroed it, and a literal would do that again.
+    wv_point *const point = &added->point;
+    point->metric = &kept->metric;
+    point->name = kept->metric.name;
+    point->tags = (wv_tags){set->items, set->count};
+    point->value = value;
+    point->total = total;
+    point->type = kept->metric.type;
+    point->group = batch->group;
+    point->identity = set->hash + kept->hash;
     added->older = set->unindexed;
     set->unindexed = added;
     set->highest_metric = kept->number > set->highest_metric ? kept->number : set->highest_metric;
-    *(batch->points.last ? &batch->points.last->next : &batch->points.first) = &added->point;
-    batch->points.last = &added->point;
+    *(batch->points.last ? &batch->points.last->next : &batch->points.first) = point;
+    batch->points.last = point;
     batch->points.count++;
     return true;
 }
@@ -254,7 +259,6 @@ bool wv_batch_add_with_total(wv_batch *batch, const wv_metric *metric, wv_value 
     if (!is_measured(total.kind == WV_VALUE_NONE ? value : total)) {
         return true;
     }
-    batch->index.is_packed = batch->metrics.is_packed = batch->tag_sets.is_packed = true;
     const bool may_add_set = has_room(batch, WV_BATCH_INSTANCES_END);
     const bool may_add_point = has_room(batch, WV_BATCH_LARGE_GROUPS_END);
     tag_set *const set = obtain_tag_set(batch, tags, may_add_set);

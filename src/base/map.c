@@ -1,10 +1,11 @@
 #include "base/map.h"
 
+#include "base/prefetch.h"
 #include "base/reader.h"
 
 #include <stdlib.h>
 
-enum { FIRST_SLOT_COUNT = 16 };
+enum { FIRST_SLOT_COUNT = 16, SMALL_SLOT_COUNT = 1024 };
 
 // One allocation: this header, the value, the key.
 typedef struct wv_map_node {
@@ -51,8 +52,12 @@ static uint32_t *marks_of(const wv_map *map) {
     return (uint32_t *)(void *)(map->slots + map->slot_count);
 }
 
+static uint32_t mark_of_hash(uint64_t hash) {
+    return (uint32_t)hash | UINT32_C(0x80000000);
+}
+
 static inline uint32_t mark_of(const void *key, size_t key_size) {
-    return (uint32_t)hash_of(0, key, key_size) | UINT32_C(0x80000000);
+    return mark_of_hash(hash_of(0, key, key_size));
 }
 
 static size_t wrap(const wv_map *map, size_t slot) {
@@ -89,7 +94,9 @@ static inline void put_in_slot(const wv_map *map, uint32_t mark, node *entry) {
 
 static bool grow(wv_map *map) {
     const wv_map old = *map;
-    const size_t count = old.slot_count ? old.slot_count * 2 : FIRST_SLOT_COUNT;
+    // A packed map is mostly filled anew in each sample, so it is spared half of its early steps.
+    const size_t factor = old.is_packed && old.slot_count < SMALL_SLOT_COUNT ? 4 : 2;
+    const size_t count = old.slot_count ? old.slot_count * factor : FIRST_SLOT_COUNT;
     node **const slots = (node **)calloc(count, sizeof(node *) + sizeof(uint32_t));
     if (!slots) {
         return false;
@@ -134,14 +141,22 @@ void *wv_map_find(const wv_map *map, const void *key, size_t key_size) {
     return value_of(find(map, mark_of(key, key_size), key, key_size));
 }
 
+void *wv_map_obtain_hashed(wv_map *map, uint64_t hash, const void *key, size_t key_size,
+                           size_t value_size) {
+    node *const found = find(map, mark_of_hash(hash), key, key_size);
+    map->latest = found ? found : add(map, mark_of_hash(hash), key, key_size, value_size);
+    return value_of(map->latest);
+}
+
 // Each tick asks for much the same keys in the same order, so the successor of the latest is tried
 // first. That reads memory in sequence, where hashing would miss the cache for every key.
 void *wv_map_obtain(wv_map *map, const void *key, size_t key_size, size_t value_size) {
-    node *entry = map->latest ? map->latest->next : NULL;
+    node *const entry = map->latest ? map->latest->next : NULL;
     if (!entry || !has_key(entry, key, key_size)) {
-        const uint32_t mark = mark_of(key, key_size);
-        entry = find(map, mark, key, key_size);
-        entry = entry ? entry : add(map, mark, key, key_size, value_size);
+        return wv_map_obtain_hashed(map, hash_of(0, key, key_size), key, key_size, value_size);
+    }
+    if (entry->next) {
+        wv_prefetch(entry->next, sizeof(node) + entry->key_offset + key_size);
     }
     map->latest = entry;
     return value_of(entry);

@@ -32,6 +32,10 @@ void *wv_map_find(const wv_map *map, const void *key, size_t key_size);
 // The value under `key`, added zeroed if there was none. NULL when out of memory.
 void *wv_map_obtain(wv_map *map, const void *key, size_t key_size, size_t value_size);
 
+// Likewise, for a caller that has `wv_hash(0, key, key_size)` at hand.
+void *wv_map_obtain_hashed(wv_map *map, uint64_t hash, const void *key, size_t key_size,
+                           size_t value_size);
+
 // To remove while walking, take the next value first.
 void wv_map_remove(wv_map *map, void *value);
 void *wv_map_first(const wv_map *map);

@@ -1,5 +1,6 @@
 #include "formats/process_list.h"
 
+#include "base/prefetch.h"
 #include "base/reader.h"
 #include "base/text.h"
 
@@ -52,20 +53,6 @@ wv_process_walk wv_process_walk_start(const uint8_t *data, size_t size) {
     return walk;
 }
 
-// Each record leads to the next, so in a list that outgrows the cache each would be waited for.
-static void prefetch_record(const wv_process_walk *walk) {
-#ifdef __GNUC__
-    enum { CACHE_LINE = 64 };
-    if (wv_fits(walk->size, walk->next, WV_PROCESS_RECORD_SIZE)) {
-        for (size_t at = 0; at < WV_PROCESS_RECORD_SIZE; at += CACHE_LINE) {
-            __builtin_prefetch(walk->data + walk->next + at);
-        }
-    }
-#else
-    (void)walk;
-#endif
-}
-
 static bool read_record(wv_process_walk *walk, wv_process *process) {
     if (!wv_fits(walk->size, walk->next, WV_PROCESS_RECORD_SIZE)) {
         return false;
@@ -90,7 +77,9 @@ static bool read_record(wv_process_walk *walk, wv_process *process) {
         .record = record,
     };
     walk->next = step != 0 ? walk->next + step : 0;
-    prefetch_record(walk);
+    if (wv_fits(walk->size, walk->next, WV_PROCESS_RECORD_SIZE)) {
+        wv_prefetch(walk->data + walk->next, WV_PROCESS_RECORD_SIZE);
+    }
     return true;
 }
 
@@ -130,6 +119,12 @@ wv_value wv_thread_value(const wv_process *process, uint32_t index, wv_thread_fi
 wv_value wv_thread_cpu_time(const wv_process *process, uint32_t index) {
     return sum(wv_thread_value(process, index, WV_THREAD_USER_TIME),
                wv_thread_value(process, index, WV_THREAD_KERNEL_TIME));
+}
+
+void wv_process_prefetch_threads(const wv_process *process) {
+    enum { MOST = 16 }; // The processor foresees the rest.
+    const size_t count = process->thread_records < MOST ? process->thread_records : MOST;
+    wv_prefetch(process->record + WV_PROCESS_RECORD_SIZE, count * WV_THREAD_RECORD_SIZE);
 }
 
 uint32_t wv_process_live_threads(const wv_process *process) {

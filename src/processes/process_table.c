@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/prefetch.h"
 #include "base/sweep.h"
 #include "formats/process_list.h"
 #include "formats/process_snapshot.h"
@@ -309,6 +310,18 @@ const wv_process_table *wv_processes_with_services(wv_sample *sample, wv_naming 
         return take_services(state, sample, list) ? wv_processes(sample) : NULL;
     }
     return state ? &state->table : NULL;
+}
+
+const wv_listed_process *wv_process_at(const wv_process_table *table, size_t index) {
+    enum { AHEAD = 4 };
+    if (index + AHEAD < table->count) {
+        const wv_listed_process *const coming = &table->items[index + AHEAD];
+        wv_prefetch(coming->raw.record, WV_PROCESS_RECORD_SIZE);
+        wv_prefetch(coming->history, sizeof(history));
+        wv_prefetch(coming->name, 1);
+        wv_prefetch(coming->match, 1);
+    }
+    return &table->items[index];
 }
 
 const wv_listed_process *wv_process_by_pid(const wv_process_table *table, uint32_t pid) {

@@ -42,6 +42,10 @@ const wv_process_table *wv_processes_with_services(wv_sample *sample, wv_naming 
 // For a collector that asks for the list of services in every sample: hands its answer on.
 void wv_supply_services(wv_sample *sample, const wv_answer *list);
 
+// `&table->items[index]`, for a walk over all of them: it has those that follow brought into the
+// cache.
+const wv_listed_process *wv_process_at(const wv_process_table *table, size_t index);
+
 // NULL if there is no such process. Takes constant time.
 const wv_listed_process *wv_process_by_pid(const wv_process_table *table, uint32_t pid);
 

@@ -131,7 +131,7 @@ static bool count_running(wv_presence *presence, const wv_context *context,
     wv_buffer key = {0};
     bool has_memory = true;
     for (size_t i = 0; i < table->count; i++) {
-        const wv_listed_process *const process = &table->items[i];
+        const wv_listed_process *const process = wv_process_at(table, i);
         const bool may_match = process->label || process->is_undecided;
         size_t cursor = 0;
         size_t entry = 0;

@@ -397,9 +397,12 @@ static bool sum_processes(usage_state *usage, const wv_sample *sample,
     wv_buffer key = {0};
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < table->count; i++) {
-        const wv_listed_process *const process = &table->items[i];
+        const wv_listed_process *const process = wv_process_at(table, i);
         if (!process->label && !process->is_undecided) {
             continue;
+        }
+        if (i + 1 < table->count && process[1].label) {
+            wv_process_prefetch_threads(&process[1].raw);
         }
         // A label in doubt keeps its baselines, so that the next sample covers this one too.
         const wv_process_key id = wv_key_of_process(process);
@@ -472,7 +475,7 @@ static name_total *total_of(wv_map *totals, const wv_listed_process *process) {
 
 static bool sum_by_name(top_state *top, const wv_process_table *table, wv_map *totals) {
     for (size_t i = 0; i < table->count; i++) {
-        const wv_listed_process *const process = &table->items[i];
+        const wv_listed_process *const process = wv_process_at(table, i);
         const wv_process_key id = wv_key_of_process(process);
         wv_baseline *const cpu =
             wv_map_mark(&top->baselines, &id, sizeof id, sizeof *cpu, top->pass);
@@ -565,7 +568,7 @@ static void plan(void *state, wv_sample *sample) {
 
 static void record_processes(wv_sample *sample, const wv_process_table *table, uint64_t last_ns) {
     for (size_t i = 0; i < table->count; i++) {
-        const wv_listed_process *const process = &table->items[i];
+        const wv_listed_process *const process = wv_process_at(table, i);
         const wv_process *const raw = &process->raw;
         const wv_value read = wv_process_value(raw, WV_PROCESS_READ_BYTES);
         const wv_value written = wv_process_value(raw, WV_PROCESS_WRITTEN_BYTES);

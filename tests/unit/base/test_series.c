@@ -73,6 +73,21 @@ START_TEST(a_key_can_join_where_it_is_asked_for) {
 }
 END_TEST
 
+START_TEST(a_metric_is_not_taken_for_one_that_shares_its_name) {
+    const wv_metric metrics[] = {{.name = "first"},
+                                 {.name = "m", .unit = "seconds", .shares_name = true},
+                                 {.name = "first"},
+                                 {.name = "m", .unit = "bytes"}};
+    wv_batch batch = {0};
+    for (size_t i = 0; i < WV_COUNT_OF(metrics); i++) {
+        const wv_tag tags[] = {{"half", i < 2 ? "1" : "2"}};
+        ck_assert(wv_batch_add(&batch, &metrics[i], wv_whole(1), WV_TAGS(tags)));
+    }
+    ck_assert_str_eq(batch.points.last->metric->unit, "bytes");
+    wv_batch_free(&batch);
+}
+END_TEST
+
 START_TEST(tags_that_resemble_the_last_ones_make_a_series_of_their_own) {
     const wv_metric metric = {.name = "m"};
     const wv_tag sets[][2] = {
@@ -196,6 +211,7 @@ Suite *wv_test_suite(void) {
     tcase_add_loop_test(cases, a_map_agrees_with_an_array_and_keeps_its_order, 0, 2);
     tcase_add_test(cases, keys_asked_for_in_turn_are_found_while_others_come_and_go);
     tcase_add_test(cases, a_key_can_join_where_it_is_asked_for);
+    tcase_add_test(cases, a_metric_is_not_taken_for_one_that_shares_its_name);
     tcase_add_test(cases, tags_that_resemble_the_last_ones_make_a_series_of_their_own);
     tcase_add_loop_test(cases, sums_agree_with_an_array_in_any_order_of_metrics_and_tags, 0, 3);
     tcase_add_test(cases, a_sum_that_overflows_is_left_out_and_does_not_start_again);
