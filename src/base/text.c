@@ -137,6 +137,10 @@ void wv_buffer_add_lower(wv_buffer *buffer, const char *text) {
 }
 
 int wv_text_compare_nocase(const char *left, const char *right) {
+    // Names that are compared mostly begin alike.
+    while (*left == *right && (uint8_t)*left - 1U < 0x7F) {
+        left++, right++;
+    }
     for (;;) {
         const uint32_t from_left = next_lower(&left);
         const uint32_t from_right = next_lower(&right);

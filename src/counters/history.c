@@ -136,19 +136,25 @@ typedef struct movement {
     size_t others;
 } movement;
 
+// Of an instance that has an earlier sample.
 static movement movement_of(const wv_counter_history *history, size_t instance) {
+    const size_t count = history->column_count;
+    const wv_counter_cell *const now = &history->now.cells[instance * count];
+    const wv_counter_cell *const before =
+        &history->before.cells[history->now.instances[instance].earlier * count];
     movement totals = {0};
-    for (size_t column = 0; column < history->column_count; column++) {
-        if (!history->columns[column].is_total) {
+    for (size_t column = 0; column < count; column++) {
+        if (!history->columns[column].is_total || before[column].value == WV_NO_RAW_VALUE ||
+            before[column].value == 0) {
             continue;
         }
-        const wv_counter_pair pair = pair_of(history, instance, column);
-        if (pair.before.value != WV_NO_RAW_VALUE && pair.before.value > 0) {
-            const bool was_reset = pair.now.value < pair.before.value &&
-                                   wv_counter_increase(&pair).kind == WV_VALUE_NONE;
-            totals.resets += was_reset;
-            totals.others += !was_reset;
+        bool was_reset = now[column].value < before[column].value;
+        if (was_reset) {
+            const wv_counter_pair pair = pair_of(history, instance, column);
+            was_reset = wv_counter_increase(&pair).kind == WV_VALUE_NONE;
         }
+        totals.resets += was_reset;
+        totals.others += !was_reset;
     }
     return totals;
 }

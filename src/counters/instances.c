@@ -21,8 +21,7 @@ typedef struct lossy_name {
 typedef struct listing {
     wv_instance_list *list;
     const wv_counter_reply *reply;
-    wv_perf_counter pid;
-    wv_perf_counter thread;
+    wv_identifying_counters ids;
     uint32_t parent_index; // Only the first parent object that an instance names is followed.
     const char **parents;
     size_t parent_count;
@@ -33,18 +32,20 @@ typedef struct listing {
     bool has_unknown_code_page;
 } listing;
 
-static void find_identifying_counters(listing *work) {
-    wv_perf_object rest = work->reply->object;
+static wv_identifying_counters find_identifying_counters(const wv_counter_reply *reply) {
+    wv_identifying_counters ids = {.definitions = reply->definitions};
+    wv_perf_object rest = reply->object;
     wv_perf_counter counter;
     while (wv_perf_next_counter(&rest, &counter)) {
-        const char *const name = wv_name_table_name(&work->reply->names->english, counter.index);
+        const char *const name = wv_name_table_name(&reply->names->english, counter.index);
         if (name && (wv_text_equal_nocase(name, "ID Process") ||
                      wv_text_equal_nocase(name, "Process ID"))) {
-            work->pid = counter;
+            ids.pid = counter;
         } else if (name && wv_text_equal_nocase(name, "ID Thread")) {
-            work->thread = counter;
+            ids.thread = counter;
         }
     }
+    return ids;
 }
 
 static const char *keep_text(listing *work) {
@@ -144,8 +145,8 @@ static bool add_instance(listing *work, const wv_perf_instance *record) {
     instance->is_total = is_total(instance->name);
     uint64_t ids[2] = {0};
     if (!instance->is_total) {
-        (void)wv_perf_read(record, &work->pid, &ids[0]);
-        (void)wv_perf_read(record, &work->thread, &ids[1]);
+        (void)wv_perf_read(record, &work->ids.pid, &ids[0]);
+        (void)wv_perf_read(record, &work->ids.thread, &ids[1]);
     }
     instance->pid = ids[0] <= UINT32_MAX ? (uint32_t)ids[0] : 0;
     const uint64_t hash = hash_of_name(work, instance->path_name);
@@ -204,10 +205,10 @@ static uint64_t fingerprint_of(const listing *work) {
             return 0;
         }
         hash = wv_hash(hash, record.name, record.name_size);
-        if (work->pid.size > 0 || work->thread.size > 0) {
+        if (work->ids.pid.size > 0 || work->ids.thread.size > 0) {
             uint64_t ids[2] = {0};
-            (void)wv_perf_read(&record, &work->pid, &ids[0]);
-            (void)wv_perf_read(&record, &work->thread, &ids[1]);
+            (void)wv_perf_read(&record, &work->ids.pid, &ids[0]);
+            (void)wv_perf_read(&record, &work->ids.thread, &ids[1]);
             hash = wv_hash(hash, ids, sizeof ids);
         }
     }
@@ -215,9 +216,14 @@ static uint64_t fingerprint_of(const listing *work) {
 }
 
 const char *wv_instance_list_read(wv_instance_list *list, const wv_counter_reply *reply) {
-    listing work = {
-        .list = list, .reply = reply, .names.is_packed = true, .processes.is_packed = true};
-    find_identifying_counters(&work);
+    if (list->ids.definitions != reply->definitions) {
+        list->ids = find_identifying_counters(reply);
+    }
+    listing work = {.list = list,
+                    .reply = reply,
+                    .ids = list->ids,
+                    .names.is_packed = true,
+                    .processes.is_packed = true};
     // Most objects have the same instances in every sample.
     const uint64_t fingerprint = fingerprint_of(&work);
     if (fingerprint != 0 && fingerprint == list->fingerprint &&
@@ -226,6 +232,7 @@ const char *wv_instance_list_read(wv_instance_list *list, const wv_counter_reply
     }
     wv_instance_list_free(list);
     list->fingerprint = fingerprint;
+    list->ids = work.ids;
     wv_perf_object rest = reply->object;
     if (rest.instances.left == 0) {
         return NULL;

@@ -18,6 +18,12 @@ typedef struct wv_counter_instance {
     bool is_total;         // It is `_Total`, `__Total__` or `_Global_`.
 } wv_counter_instance;
 
+// The counters that give an instance's process and thread. One that the object lacks has no size.
+typedef struct wv_identifying_counters {
+    uint64_t definitions; // Those of the reply in which they were looked for.
+    wv_perf_counter pid, thread;
+} wv_identifying_counters;
+
 // Start it zeroed. It holds no pointer into the block.
 typedef struct wv_instance_list {
     wv_counter_instance *items;
@@ -25,6 +31,7 @@ typedef struct wv_instance_list {
     size_t count;
     bool has_namesakes;
     uint64_t fingerprint; // A hash of all that it was made from; or 0.
+    wv_identifying_counters ids;
     wv_arena memory;
 } wv_instance_list;
 

@@ -14,12 +14,6 @@ typedef struct query {
     wv_index_text spare;
 } query;
 
-uint64_t wv_counter_reply_definitions(const wv_counter_reply *reply) {
-    const wv_perf_walk *const counters = &reply->object.counters;
-    return wv_hash(reply->names->version << 32 | counters->left, counters->bytes.data,
-                   counters->bytes.size);
-}
-
 // NULL if the table lacks the name.
 static const wv_answer *ask(wv_sample *sample, const wv_counter_names *names, const char *object,
                             query *asked) {
@@ -63,7 +57,13 @@ static wv_counters_status find_object(wv_sample *sample, const query *asked,
         wv_fail(sample, "the provider of counter object \"%s\" returned damaged data", asked->name);
         return WV_COUNTERS_UNAVAILABLE;
     }
-    return search == WV_PERF_FOUND ? WV_COUNTERS_READ : WV_COUNTERS_ABSENT;
+    if (search != WV_PERF_FOUND) {
+        return WV_COUNTERS_ABSENT;
+    }
+    const wv_perf_walk *const counters = &reply->object.counters;
+    reply->definitions = wv_hash(reply->names->version << 32 | counters->left, counters->bytes.data,
+                                 counters->bytes.size);
+    return WV_COUNTERS_READ;
 }
 
 wv_counters_status wv_counter_query_read(wv_sample *sample, const wv_counter_names *names,

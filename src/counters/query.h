@@ -11,10 +11,10 @@ typedef struct wv_counter_reply {
     uint64_t at_ns;
     wv_perf_block block;
     wv_perf_object object;
+    // A hash of what the object's counters are and what they are called: while it stays, so do
+    // they.
+    uint64_t definitions;
 } wv_counter_reply;
-
-// A hash of what the object's counters are and what they are called: while it stays, so do they.
-uint64_t wv_counter_reply_definitions(const wv_counter_reply *reply);
 
 // `object` is an English name, or an index.
 void wv_counter_query_plan(wv_sample *sample, const wv_counter_names *names, const char *object);

@@ -143,8 +143,7 @@ static bool name_metrics(reader_state *state) {
 
 static bool update_matches(reader_state *state) {
     const wv_counter_reply *const reply = &state->reply;
-    const uint64_t definitions = wv_counter_reply_definitions(reply);
-    if (definitions == state->definitions) {
+    if (reply->definitions == state->definitions) {
         return true;
     }
     forget_matches(state);
@@ -164,7 +163,7 @@ static bool update_matches(reader_state *state) {
     wv_map_free(&seen);
     wv_buffer_free(&candidates);
     has_memory = has_memory && name_metrics(state);
-    state->definitions = has_memory ? definitions : 0;
+    state->definitions = has_memory ? reply->definitions : 0;
     return has_memory;
 }
 
@@ -363,7 +362,7 @@ static const char *lower_case(series_walk *walk, const char *text) {
     return wv_buffer_text(&walk->text);
 }
 
-static bool index_instances(series_walk *walk) {
+static bool link_duplicates(series_walk *walk) {
     const wv_counter_reader *const reader = walk->reader;
     walk->links = calloc(reader->count + 1, sizeof(duplicate_link));
     for (size_t i = 0; walk->links && i < reader->count; i++) {
@@ -372,14 +371,21 @@ static bool index_instances(series_walk *walk) {
             walk->links[first->last].next = i;
         }
         first->last = i;
-        const char *const key = lower_case(walk, reader->instances[i].label);
-        size_t *const position = wv_map_obtain(&walk->positions, key, strlen(key), sizeof i);
-        if (!position) {
-            return false;
-        }
-        *position = i;
     }
-    return walk->links && !walk->text.failed;
+    return walk->links != NULL;
+}
+
+// Only when an instance is first named. Without memory, the walk's text fails.
+static void index_instances(series_walk *walk) {
+    const size_t count = walk->positions.count == 0 ? walk->reader->count : 0;
+    for (size_t i = 0; i < count && !walk->text.failed; i++) {
+        const char *const key = lower_case(walk, walk->reader->instances[i].label);
+        size_t *const position = wv_map_obtain(&walk->positions, key, strlen(key), sizeof i);
+        walk->text.failed |= !position;
+        if (position) {
+            *position = i;
+        }
+    }
 }
 
 static wv_value series_value(const series_walk *walk, const wv_counter_match *match,
@@ -461,6 +467,10 @@ static bool visit_wildcard(const series_walk *walk, const char *pattern) {
 }
 
 static bool visit_named(series_walk *walk, const char *name) {
+    index_instances(walk);
+    if (walk->text.failed) {
+        return false;
+    }
     const char *const key = lower_case(walk, name);
     const size_t length = strlen(key);
     const size_t *position = wv_map_find(&walk->positions, key, length);
@@ -493,7 +503,7 @@ static bool visit_set(series_walk *walk) {
 bool wv_counters_visit(wv_counter_reader *reader, wv_series_visitor *visit, void *context) {
     series_walk walk = {
         .reader = reader, .visit = visit, .context = context, .positions.is_packed = true};
-    bool has_memory = index_instances(&walk);
+    bool has_memory = link_duplicates(&walk);
     for (size_t i = 0; has_memory && i < reader->state->set_count; i++) {
         assigned_set *const own = &reader->state->sets[i];
         walk.current = own;

@@ -278,24 +278,23 @@ typedef struct found_counter {
     size_t row;
 } found_counter;
 
-static void emit_group(const reading *each, const wv_buffer *counters,
+// `tags` has those of the entry and the object.
+static void emit_group(const reading *each, const wv_buffer *counters, wv_tags tags,
                        const wv_instance_group *group, wv_sample *sample) {
-    wv_tag_list tags = {0};
-    wv_tag_list_add(&tags, each->entry->tags);
-    wv_tag_list_add_pairs(&tags, wv_buffer_text(&each->pairs), each->pairs.size);
-    wv_tag_list_add_pairs(&tags, wv_map_key(group), wv_map_key_size(group));
+    wv_tag_list own;
+    wv_tag_list_set(&own, tags);
+    wv_tag_list_add_pairs(&own, wv_map_key(group), wv_map_key_size(group));
     for (size_t i = 0; i < counters->size / sizeof(found_counter); i++) {
         const found_counter *const counter = (const found_counter *)counters->data + i;
         wv_tag_list more;
-        const wv_tag_list *all = &tags;
+        tags = (wv_tags){own.items, own.count};
         if (counter->tags.count > 0) {
-            more = tags;
+            wv_tag_list_set(&more, tags);
             wv_tag_list_add(&more, counter->tags);
-            all = &more;
+            tags = (wv_tags){more.items, more.count};
         }
         wv_emit(sample, &counter->metric->metric,
-                merged(each, group, counter->row, counter->metric->merge),
-                (wv_tags){all->items, all->count});
+                merged(each, group, counter->row, counter->metric->merge), tags);
     }
 }
 
@@ -310,10 +309,13 @@ static void emit_groups(const wv_set_objects *own, const reading *each, wv_sampl
     if (counters.failed) {
         wv_fail_for_memory(sample);
     }
+    wv_tag_list tags = {0};
+    wv_tag_list_add(&tags, each->entry->tags);
+    wv_tag_list_add_pairs(&tags, wv_buffer_text(&each->pairs), each->pairs.size);
     for (const wv_instance_group *group = wv_map_first(&each->choice.groups);
          group && !counters.failed; group = wv_map_next(group)) {
         if (group->has_place && group->size > 0) {
-            emit_group(each, &counters, group, sample);
+            emit_group(each, &counters, (wv_tags){tags.items, tags.count}, group, sample);
         }
     }
     wv_buffer_free(&counters);

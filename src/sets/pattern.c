@@ -72,6 +72,12 @@ static void put(wv_tag_list *list, wv_tag tag) {
     list->count += position == list->count;
 }
 
+void wv_tag_list_set(wv_tag_list *list, wv_tags tags) {
+    for (list->count = 0; list->count < tags.count; list->count++) {
+        list->items[list->count] = tags.items[list->count];
+    }
+}
+
 void wv_tag_list_add(wv_tag_list *list, wv_tags tags) {
     for (size_t i = 0; i < tags.count; i++) {
         put(list, tags.items[i]);

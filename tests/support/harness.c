@@ -201,7 +201,10 @@ static void free_answers(wv_map *answers) {
 static void forget_tick(wv_harness *harness) {
     free_answers(&harness->fetched);
     for (size_t i = 0; i < WV_COUNT_OF(harness->batches); i++) {
-        wv_batch_free(&harness->batches[i]);
+        // Most were never used, and the benchmarks would count the time.
+        if (harness->batches[i].key.data || harness->batches[i].memory.newest) {
+            wv_batch_free(&harness->batches[i]);
+        }
     }
 }
 
