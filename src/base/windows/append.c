@@ -16,16 +16,27 @@ static wv_append failure(uint32_t error) {
 }
 
 // A junction, a symbolic link or a second name could lead SYSTEM to write anywhere.
-static wv_append inspect(HANDLE handle, BY_HANDLE_FILE_INFORMATION *facts) {
-    if (handle == INVALID_HANDLE_VALUE || !GetFileInformationByHandle(handle, facts)) {
+static wv_append refuse_if(bool is_link) {
+    return is_link
+               ? (wv_append){WV_APPEND_FAILED, "it or its folder is a link, which is not followed"}
+               : (wv_append){.outcome = WV_APPEND_DONE};
+}
+
+static wv_append inspect_file(HANDLE file, BY_HANDLE_FILE_INFORMATION *facts) {
+    if (file == INVALID_HANDLE_VALUE || !GetFileInformationByHandle(file, facts)) {
         return failure(wv_last_error());
     }
-    const bool is_file = !(facts->dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY);
-    if ((facts->dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) ||
-        (is_file && facts->nNumberOfLinks > 1)) {
-        return (wv_append){WV_APPEND_FAILED, "it or its folder is a link, which is not followed"};
+    return refuse_if((facts->dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) ||
+                     facts->nNumberOfLinks > 1);
+}
+
+// A folder has no second name, so this call will do. It does not ask the volume too.
+static wv_append inspect_folder(HANDLE folder, FILE_BASIC_INFO *facts) {
+    if (folder == INVALID_HANDLE_VALUE ||
+        !GetFileInformationByHandleEx(folder, FileBasicInfo, facts, sizeof *facts)) {
+        return failure(wv_last_error());
     }
-    return (wv_append){.outcome = WV_APPEND_DONE};
+    return refuse_if(facts->FileAttributes & FILE_ATTRIBUTE_REPARSE_POINT);
 }
 
 // Without FILE_SHARE_DELETE, nobody can swap the folder while this is open.
@@ -52,11 +63,11 @@ static wv_append append_in(HANDLE folder, const wchar_t *path, const wv_append_t
                               FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
                               OPEN_ALWAYS, FILE_FLAG_OPEN_REPARSE_POINT, NULL);
     BY_HANDLE_FILE_INFORMATION facts = {0};
-    wv_append result = inspect(file, &facts);
+    wv_append result = inspect_file(file, &facts);
     const uint64_t file_size = ((uint64_t)facts.nFileSizeHigh << 32) | facts.nFileSizeLow;
     if (result.outcome == WV_APPEND_DONE) {
         // While it was empty, the folder could have been turned into a junction.
-        result = inspect(folder, &facts);
+        result = inspect_folder(folder, &(FILE_BASIC_INFO){0});
     }
     if (result.outcome == WV_APPEND_DONE) {
         DWORD written = 0;
@@ -83,8 +94,7 @@ wv_append wv_file_append(const wv_append_target *target, const void *bytes, size
         result = failure(wv_last_error());
     } else {
         HANDLE folder = open_folder(folder_path, 0);
-        BY_HANDLE_FILE_INFORMATION facts = {0};
-        result = inspect(folder, &facts);
+        result = inspect_folder(folder, &(FILE_BASIC_INFO){0});
         if (result.outcome == WV_APPEND_DONE) {
             result = append_in(folder, path, target, bytes, size);
         }
@@ -142,11 +152,11 @@ static wv_append make_private(const wchar_t *path, PSECURITY_DESCRIPTOR wanted) 
         return failure(wv_last_error());
     }
     HANDLE folder = open_folder(path, READ_CONTROL);
-    BY_HANDLE_FILE_INFORMATION facts = {0};
-    wv_append result = inspect(folder, &facts);
+    FILE_BASIC_INFO facts = {0};
+    wv_append result = inspect_folder(folder, &facts);
     if (result.outcome == WV_APPEND_DONE) {
         bool is_exposed = false;
-        uint32_t error = facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY
+        uint32_t error = facts.FileAttributes & FILE_ATTRIBUTE_DIRECTORY
                              ? find_if_exposed(folder, &is_exposed)
                              : ERROR_DIRECTORY;
         error = error == ERROR_SUCCESS && is_exposed ? replace_permissions(path, wanted) : error;

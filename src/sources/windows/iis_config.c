@@ -423,7 +423,12 @@ static uint32_t refresh(cached_file *file, const wv_buffer *folder) {
 
 // Under shared configuration the local file is stale, and would name sites that are long gone.
 static uint32_t refresh_both(const wv_buffer *local_folder) {
-    uint32_t error = refresh(&redirection, local_folder);
+    // Most hosts have no IIS, which one look tells. An account may have rights to the files alone.
+    uint32_t error = add_to_stamp(&(uint64_t){0}, local_folder);
+    if (error && error != ERROR_ACCESS_DENIED) {
+        return error;
+    }
+    error = refresh(&redirection, local_folder);
     if (error == ERROR_FILE_NOT_FOUND || (!error && redirection.parsed.contents.size == 0)) {
         return refresh(&host, local_folder);
     }

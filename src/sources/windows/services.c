@@ -86,18 +86,31 @@ static uint32_t walk_pages(service_walk *walk) {
     return ERROR_BUFFER_OVERFLOW;
 }
 
+// Connecting takes more calls than listing, so the connection is kept until a list fails.
+static SC_HANDLE kept_manager;
+
+// NULL, with the last error set, if it cannot be opened.
+static SC_HANDLE open_manager(void) {
+    if (!kept_manager) {
+        kept_manager =
+            OpenSCManagerW(NULL, NULL, SC_MANAGER_CONNECT | SC_MANAGER_ENUMERATE_SERVICE);
+    }
+    return kept_manager;
+}
+
 // Visits each Win32 service once. Returns 0 or an error code.
 static uint32_t visit_services(wv_buffer *out, service_visitor *visit) {
-    SC_HANDLE manager =
-        OpenSCManagerW(NULL, NULL, SC_MANAGER_CONNECT | SC_MANAGER_ENUMERATE_SERVICE);
-    if (!manager) {
+    service_walk walk = {.manager = open_manager(), .out = out, .visit = visit};
+    if (!walk.manager) {
         return wv_last_error();
     }
-    service_walk walk = {.manager = manager, .out = out, .visit = visit};
     const uint32_t error = walk_pages(&walk);
     wv_map_free(&walk.seen);
     wv_buffer_free(&walk.page);
-    CloseServiceHandle(manager);
+    if (error) {
+        CloseServiceHandle(kept_manager);
+        kept_manager = NULL;
+    }
     return error;
 }
 

@@ -1,5 +1,6 @@
 // The sources of formats/volumes.h.
 #include "formats/volumes.h"
+#include "base/map.h"
 #include "base/windows/system.h"
 #include "base/windows/wide.h"
 #include "sources/source.h"
@@ -42,13 +43,18 @@ static device_name device_of_root(const wchar_t *root) {
 }
 
 // From A: on. A letter that `subst` made has no device: it repeats a folder of another.
-static void devices_of_letters(device_name devices[DRIVE_LETTERS]) {
-    const DWORD in_use = GetLogicalDrives();
+static void devices_of_letters(DWORD in_use, device_name devices[DRIVE_LETTERS]) {
     for (unsigned i = 0; i < DRIVE_LETTERS; i++) {
         const wchar_t name[] = {(wchar_t)(L'A' + i), L':', L'\0'};
         devices[i] = in_use >> i & 1 ? device_of(name) : (device_name){{0}};
     }
 }
+
+// The mounts of all volumes are asked for along with their list, and go by its letters.
+enum { LETTERS_KEPT_MS = 1000 };
+
+static DWORD listed_letters;
+static uint64_t listed_at_ms;
 
 enum { MAX_VOLUMES = 4096 };
 
@@ -88,7 +94,9 @@ static uint32_t add_managed_volumes(wv_buffer *out, device_name *unlisted) {
 // telling the mount manager.
 static uint32_t fetch_volume_list(wv_fetch *fetch) {
     device_name unlisted[DRIVE_LETTERS];
-    devices_of_letters(unlisted);
+    listed_letters = GetLogicalDrives();
+    listed_at_ms = GetTickCount64();
+    devices_of_letters(listed_letters, unlisted);
     const uint32_t error = add_managed_volumes(&fetch->data, unlisted);
     for (size_t i = 0; i < DRIVE_LETTERS && !error; i++) {
         if (unlisted[i].text[0]) {
@@ -127,7 +135,8 @@ static wchar_t *shortest_path(wchar_t *paths) {
 // The mount manager knows only the letters that it gave out itself.
 static void append_letters(wchar_t *paths, const device_name *device) {
     device_name devices[DRIVE_LETTERS];
-    devices_of_letters(devices);
+    const bool is_listed = listed_letters && GetTickCount64() - listed_at_ms < LETTERS_KEPT_MS;
+    devices_of_letters(is_listed ? listed_letters : GetLogicalDrives(), devices);
     for (size_t i = 0; i < DRIVE_LETTERS && device->text[0]; i++) {
         if (_wcsicmp(devices[i].text, device->text) == 0) {
             const wchar_t root[] = {(wchar_t)(L'A' + i), L':', L'\\', L'\0', L'\0'};
@@ -220,20 +229,46 @@ static bool read_actual_space(const wchar_t *root, uint64_t *values) {
                      (uint64_t)space.sectors_per_unit * space.bytes_per_sector);
 }
 
-// Only NTFS has quotas. It answers through its root folder, which needs no administrator.
-static bool read_ntfs_space(const wchar_t *root, uint64_t *values) {
-    HANDLE folder = CreateFileW(root, 0, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
-                                NULL, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
-    if (folder == INVALID_HANDLE_VALUE) {
-        return false;
+// A control code that a volume does not know, such as the I/O query on Windows Server, is not sent
+// to it again for a minute. A refusal may lose its place to another, which only costs a call.
+enum { REFUSAL_KEPT_MS = 60000, KEPT_REFUSALS = 64 };
+
+typedef struct refusal {
+    uint64_t key; // A hash of path and code.
+    uint64_t until_ms;
+    uint32_t error;
+} refusal;
+
+// Opened without any access right, a volume needs no administrator and locks nothing.
+static uint32_t control(const wchar_t *path, DWORD flags, DWORD code, void *output, DWORD room) {
+    static refusal refusals[KEPT_REFUSALS];
+    const uint64_t key = wv_hash(code, path, wcslen(path) * sizeof *path);
+    refusal *const known = &refusals[key % KEPT_REFUSALS];
+    if (known->key == key && GetTickCount64() < known->until_ms) {
+        return known->error;
     }
-    NTFS_VOLUME_DATA_BUFFER ntfs = {0};
+    HANDLE volume = CreateFileW(path, 0, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                                NULL, OPEN_EXISTING, flags, NULL);
+    if (volume == INVALID_HANDLE_VALUE) {
+        return wv_last_error();
+    }
     DWORD size = 0;
-    const bool is_read = DeviceIoControl(folder, FSCTL_GET_NTFS_VOLUME_DATA, NULL, 0, &ntfs,
-                                         sizeof ntfs, &size, NULL);
-    CloseHandle(folder);
-    return is_read && set_space(values, (uint64_t)ntfs.TotalClusters.QuadPart,
-                                (uint64_t)ntfs.FreeClusters.QuadPart, ntfs.BytesPerCluster);
+    const uint32_t error =
+        DeviceIoControl(volume, code, NULL, 0, output, room, &size, NULL) ? 0 : wv_last_error();
+    CloseHandle(volume);
+    if (error == ERROR_INVALID_FUNCTION || error == ERROR_NOT_SUPPORTED) {
+        *known = (refusal){key, GetTickCount64() + REFUSAL_KEPT_MS, error};
+    }
+    return error;
+}
+
+// Only NTFS has quotas. It answers through its root folder.
+static bool read_ntfs_space(const wchar_t *root, uint64_t *values) {
+    NTFS_VOLUME_DATA_BUFFER ntfs = {0};
+    return control(root, FILE_FLAG_BACKUP_SEMANTICS, FSCTL_GET_NTFS_VOLUME_DATA, &ntfs,
+                   sizeof ntfs) == 0 &&
+           set_space(values, (uint64_t)ntfs.TotalClusters.QuadPart,
+                     (uint64_t)ntfs.FreeClusters.QuadPart, ntfs.BytesPerCluster);
 }
 
 // GetDiskFreeSpaceEx gives the account's quota as the size. On a volume that is nearly full nothing
@@ -256,20 +291,9 @@ static uint32_t read_space(const wchar_t *root, uint64_t *values) {
     return 0;
 }
 
-// Opened without any access right, the device needs no administrator and locks nothing.
 static uint32_t read_io(const wchar_t *device, uint64_t *values) {
-    HANDLE volume =
-        CreateFileW(device, 0, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING, 0, NULL);
-    if (volume == INVALID_HANDLE_VALUE) {
-        return wv_last_error();
-    }
     DISK_PERFORMANCE io = {0};
-    DWORD size = 0;
-    const uint32_t error =
-        DeviceIoControl(volume, IOCTL_DISK_PERFORMANCE, NULL, 0, &io, sizeof io, &size, NULL)
-            ? 0
-            : wv_last_error();
-    CloseHandle(volume);
+    const uint32_t error = control(device, 0, IOCTL_DISK_PERFORMANCE, &io, sizeof io);
     if (!error) {
         values[WV_VOLUME_READS] = io.ReadCount;
         values[WV_VOLUME_WRITES] = io.WriteCount;

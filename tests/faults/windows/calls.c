@@ -83,6 +83,7 @@ typedef enum role {
     row(GetFileAttributesExW, ZERO, PLAIN) \
     row(GetFileAttributesW, INVALID, PLAIN) \
     row(GetFileInformationByHandle, ZERO, PLAIN) \
+    row(GetFileInformationByHandleEx, ZERO, PLAIN) \
     row(GetFileSizeEx, ZERO, PLAIN) \
     row(GetFileType, ZERO, PLAIN) \
     row(GetIfEntry2, CODE, PLAIN) \

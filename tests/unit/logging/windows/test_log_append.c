@@ -11,13 +11,25 @@ static int inspections_before_link;
 static int writes;
 
 // Wine has no junctions.
+static void disguise(DWORD *attributes) {
+    if ((*attributes & FILE_ATTRIBUTE_DIRECTORY) == linked && inspections_before_link-- <= 0) {
+        *attributes |= FILE_ATTRIBUTE_REPARSE_POINT;
+    }
+}
+
 static BOOL WINAPI inspect(HANDLE handle, BY_HANDLE_FILE_INFORMATION *facts) {
     typedef BOOL WINAPI real(HANDLE, BY_HANDLE_FILE_INFORMATION *);
     const BOOL is_known = ((real *)wv_fake_call_real("GetFileInformationByHandle"))(handle, facts);
-    if ((facts->dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) == linked &&
-        inspections_before_link-- <= 0) {
-        facts->dwFileAttributes |= FILE_ATTRIBUTE_REPARSE_POINT;
-    }
+    disguise(&facts->dwFileAttributes);
+    return is_known;
+}
+
+static BOOL WINAPI inspect_basics(HANDLE handle, int kind, FILE_BASIC_INFO *facts, DWORD size) {
+    typedef BOOL WINAPI real(HANDLE, int, void *, DWORD);
+    ck_assert_int_eq(kind, FileBasicInfo);
+    const BOOL is_known =
+        ((real *)wv_fake_call_real("GetFileInformationByHandleEx"))(handle, kind, facts, size);
+    disguise(&facts->FileAttributes);
     return is_known;
 }
 
@@ -49,6 +61,7 @@ START_TEST(nothing_is_written_through_a_reparse_point) {
     linked = _i == 0 ? 0 : FILE_ATTRIBUTE_DIRECTORY;
     inspections_before_link = _i == 2;
     wv_fake_call_install("GetFileInformationByHandle", inspect);
+    wv_fake_call_install("GetFileInformationByHandleEx", inspect_basics);
     expect_refusal("is a link", 0);
 }
 END_TEST

@@ -247,6 +247,11 @@ static bool is_honest(const trial *each, const char *failed, const wv_buffer *da
     return agrees(data, usual, is_optional);
 }
 
+// Its connection is kept until a list fails.
+static void leave_service_manager(void) {
+    (void)fetch(&(trial){"service_list", ""}, 0);
+}
+
 // Returns whether the fetch came as far as the failure.
 static bool fail_one(const trial *each, size_t successes, const wv_buffer *usual) {
     const size_t heap = wv_test_heap_in_use();
@@ -257,6 +262,7 @@ static bool fail_one(const trial *each, size_t successes, const wv_buffer *usual
     outcome next = fetch(each, SIZE_MAX);
     const bool has_recovered = !next.error && (each->is_live || agrees(&next.data, usual, false));
     wv_buffer_free(&next.data);
+    leave_service_manager();
     const bool has_leaked = wv_test_heap_in_use() != heap || wv_open_windows_objects() != 0 ||
                             wv_pss.snapshots + wv_pss.markers != 0 || etw->open_consumers != 0 ||
                             wv_fake_etw_session_count() != 0 || wv_fake_event_handles() != 0 ||
@@ -278,6 +284,7 @@ static void run_trial(const trial *each) {
     outcome usual = fetch(each, SIZE_MAX);
     ck_assert_msg(!usual.error, "%s gives error %" PRIu32 "; does it need a row in `trials`?",
                   each->source, usual.error);
+    leave_service_manager();
     const size_t handles = wv_test_open_handles();
     size_t turns = 0;
     while (turns < MAX_TURNS && fail_one(each, turns, &usual.data)) {

@@ -16,8 +16,8 @@ enum { SERVICES = 2000, FAILED = 1999, DELAYED = 1500, TRIGGERED = 1000, FORBIDD
 
 enum { NAME_ROOM = 128, MOST_IN_A_PAGE = 256 * 1024 };
 
-static enum { PAGES, INSTALLS_BETWEEN_PAGES, ALL_OR_NOTHING, NEVER_ENOUGH } manner;
-static DWORD first_service, calls, latest_size;
+static enum { PAGES, INSTALLS_BETWEEN_PAGES, ALL_OR_NOTHING, NEVER_ENOUGH, CUT_OFF } manner;
+static DWORD first_service, calls, connections, latest_size;
 static char handles[SERVICES + 2];
 static int open_handles;
 static bool
@@ -35,6 +35,7 @@ static SC_HANDLE grant(size_t index, DWORD access, DWORD allowed) {
 static SC_HANDLE WINAPI open_manager(const wchar_t *machine, const wchar_t *database,
                                      DWORD access) {
     (void)machine, (void)database;
+    connections++;
     return grant(SERVICES + 1, access, SC_MANAGER_CONNECT | SC_MANAGER_ENUMERATE_SERVICE);
 }
 
@@ -82,6 +83,10 @@ static BOOL WINAPI enumerate(SC_HANDLE manager, int level, DWORD type, DWORD sta
                              const wchar_t *group) {
     (void)manager;
     ck_assert(level == 0 && type == SERVICE_WIN32 && state == SERVICE_STATE_ALL && !group);
+    if (manner == CUT_OFF) {
+        SetLastError(ERROR_INVALID_HANDLE);
+        return FALSE;
+    }
     calls++;
     latest_size = size;
     const DWORD each = sizeof(ENUM_SERVICE_STATUS_PROCESSW) + NAME_ROOM * sizeof(wchar_t);
@@ -116,7 +121,15 @@ static void install(void) {
     wv_fake_call_install("EnumServicesStatusExW", enumerate);
 }
 
+static void cut_off(void) {
+    manner = CUT_OFF;
+    wv_fetch fetch = {.argument = "", .tuning = ""};
+    ck_assert_uint_eq(wv_source_find(WV_SOURCE_SERVICE_LIST)->fetch(&fetch), ERROR_INVALID_HANDLE);
+    manner = PAGES;
+}
+
 static void expect_no_open_handles(void) {
+    cut_off();
     wv_fake_call_remove_all();
     ck_assert_int_eq(open_handles, 0);
 }
@@ -159,6 +172,17 @@ END_TEST
 
 START_TEST(a_list_of_several_pages_is_read_whole) {
     expect_each_service_once();
+}
+END_TEST
+
+START_TEST(one_connection_serves_until_a_list_fails) {
+    connections = 0;
+    expect_each_service_once();
+    expect_each_service_once();
+    ck_assert_uint_eq(connections, 1);
+    cut_off();
+    expect_each_service_once();
+    ck_assert_uint_eq(connections, 2);
 }
 END_TEST
 
@@ -214,6 +238,7 @@ Suite *wv_test_suite(void) {
     tcase_set_timeout(tests, 120);
     tcase_add_test(tests, a_short_list_is_read_in_one_call_with_little_room_to_spare);
     tcase_add_test(tests, a_list_of_several_pages_is_read_whole);
+    tcase_add_test(tests, one_connection_serves_until_a_list_fails);
     tcase_add_test(tests, a_service_installed_between_pages_repeats_none);
     tcase_add_test(tests, a_manager_that_gives_all_or_nothing_gets_a_larger_buffer);
     tcase_add_test(tests, a_manager_that_always_wants_more_is_given_up_on);

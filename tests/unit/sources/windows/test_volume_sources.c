@@ -249,6 +249,50 @@ START_TEST(a_size_that_is_evidently_a_quota_is_not_sent) {
 }
 END_TEST
 
+static ULONGLONG uptime_ms;
+static DWORD io_error;
+static unsigned io_queries;
+
+static ULONGLONG WINAPI get_uptime(void) {
+    return uptime_ms;
+}
+
+static BOOL WINAPI refuse_io(void) {
+    io_queries++;
+    SetLastError(io_error);
+    return FALSE;
+}
+
+static uint64_t io_error_of(const char *root) {
+    wv_fetch fetch = {.argument = root, .tuning = ""};
+    ck_assert_uint_eq(wv_source_find(WV_SOURCE_VOLUME_USAGE)->fetch(&fetch), 0);
+    uint64_t usage[WV_VOLUME_VALUES];
+    wv_values_read(&(wv_reader){.data = fetch.data.data, .size = fetch.data.size}, usage,
+                   WV_VOLUME_VALUES);
+    wv_buffer_free(&fetch.data);
+    return usage[WV_VOLUME_IO_ERROR];
+}
+
+START_TEST(an_io_query_that_is_turned_off_is_tried_once_a_minute) {
+    install_volumes("E");
+    two_ticks();
+    wv_fake_call_install("GetTickCount64", get_uptime);
+    wv_fake_call_install("DeviceIoControl", refuse_io);
+    io_error = ERROR_INVALID_FUNCTION;
+    for (uptime_ms = 0; uptime_ms < 120000; uptime_ms += 10000) {
+        ck_assert_uint_eq(io_error_of("\\\\?\\Volume{8}\\"), WV_VOLUME_IO_IS_OFF);
+    }
+    ck_assert_uint_eq(io_queries, 2);
+    // That says nothing of another volume, and a fault that may pass is not remembered.
+    uptime_ms -= 10000;
+    io_error = ERROR_NOT_READY;
+    for (unsigned i = 1; i <= 2; i++) {
+        ck_assert_uint_eq(io_error_of("\\\\?\\Volume{9}\\"), ERROR_NOT_READY);
+        ck_assert_uint_eq(io_queries, 2 + i);
+    }
+}
+END_TEST
+
 Suite *wv_test_suite(void) {
     Suite *suite = suite_create("volume_sources");
     TCase *tests = tcase_create("volume_sources");
@@ -260,6 +304,7 @@ Suite *wv_test_suite(void) {
     tcase_add_test(tests, a_mount_has_every_name_that_the_counters_may_use);
     tcase_add_loop_test(tests, a_disk_quota_does_not_change_a_volumes_size, 0, 2);
     tcase_add_test(tests, a_size_that_is_evidently_a_quota_is_not_sent);
+    tcase_add_test(tests, an_io_query_that_is_turned_off_is_tried_once_a_minute);
     suite_add_tcase(suite, tests);
     return suite;
 }
