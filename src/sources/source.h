@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "winvitals/request.h"
 
+// Up to this size, a caller keeps a fetch's buffer for the next. Windows' heap gives larger blocks
+// straight back to the system.
+enum { WV_MAX_KEPT_FETCH = 1024 * 1024 };
+
 typedef struct wv_fetch {
     const char *argument; // Never NULL.
     const char *tuning;   // Never NULL.

@@ -24,9 +24,9 @@ static uint64_t interval_ns(const wv_scheduled_request *asked) {
     return asked->limits.interval_ms * WV_NS_PER_MS;
 }
 
-// How long a request may hold up others. Moving on is of no use before a new worker could have
-// started, and on an overloaded host each start would only slow down more requests.
-static uint64_t patience_ns(const wv_lanes *lanes) {
+// Moving on is of no use before a new worker could have started, and on an overloaded host each
+// start would only slow down more requests.
+uint64_t wv_lanes_patience_ns(const wv_lanes *lanes) {
     const uint64_t shortest_ns = lanes->shortest_interval_ms * WV_NS_PER_MS;
     const uint64_t start_ns = wv_earlier(lanes->start_took_ns, shortest_ns / 2);
     return wv_earlier(wv_later(shortest_ns / 10, start_ns), MAX_PATIENCE_NS);
@@ -43,7 +43,7 @@ wv_lane wv_lanes_choose(const wv_lanes *lanes, const wv_scheduled_request *asked
         return WV_LANE_RETRY;
     }
     const uint64_t shortest_ns = lanes->shortest_interval_ms * WV_NS_PER_MS;
-    if (asked->cost_ns <= wv_earlier(patience_ns(lanes), shortest_ns / 4)) {
+    if (asked->cost_ns <= wv_earlier(wv_lanes_patience_ns(lanes), shortest_ns / 4)) {
         return WV_LANE_QUICK;
     }
     return asked->cost_ns <= interval_ns(asked) / 3 ? WV_LANE_SLOW : WV_LANE_LONG;
@@ -58,7 +58,7 @@ static double load_of(const wv_scheduled_request *asked, uint64_t cost_ns) {
 // A request that has never run may hang, so those that are known to answer get a head start.
 static void add_to_flow(wv_lanes *lanes, wv_scheduled_request *asked) {
     wv_fair_queue_add(&lanes->each[asked->lane].queue, asked->flow, &asked->entry,
-                      asked->has_cost ? 0 : patience_ns(lanes));
+                      asked->has_cost ? 0 : wv_lanes_patience_ns(lanes));
 }
 
 // A source has a flow for each order of cost and each interval, so its cheap requests do not wait
@@ -146,6 +146,40 @@ void wv_lanes_take(wv_lanes *lanes, const wv_scheduled_request *next) {
                        wv_later(next->cost_ns, WV_NS_PER_MS));
 }
 
+uint64_t wv_lanes_brief_cost_ns(const wv_scheduled_request *asked) {
+    if (asked->lane != WV_LANE_QUICK || asked->source->group) {
+        return UINT64_MAX;
+    }
+    if (asked->has_cost) {
+        return asked->cost_ns;
+    }
+    // One that is asked seldom has been forgotten, but its flow has seen others like it.
+    const double last_load = asked->flow->last_load;
+    return last_load > 0 ? (uint64_t)(last_load / 2 * (double)interval_ns(asked)) : UINT64_MAX;
+}
+
+typedef struct brief_search {
+    const wv_requests *table;
+    uint64_t most_ns;
+} brief_search;
+
+static bool is_brief(void *context, const wv_queue_entry *entry) {
+    const brief_search *const search = context;
+    const wv_scheduled_request *const asked = (const wv_scheduled_request *)entry;
+    return wv_lanes_brief_cost_ns(asked) <= search->most_ns && wv_request_is_wanted(asked) &&
+           wv_request_has_room(search->table, asked);
+}
+
+wv_scheduled_request *wv_lanes_take_brief(wv_lanes *lanes, wv_requests *table, uint64_t most_ns) {
+    const wv_flow *const flow = wv_fair_queue_next(&lanes->each[WV_LANE_QUICK].queue, is_brief,
+                                                   &(brief_search){table, most_ns});
+    wv_scheduled_request *const next = flow ? (wv_scheduled_request *)flow->first : NULL;
+    if (next) {
+        wv_lanes_take(lanes, next);
+    }
+    return next;
+}
+
 bool wv_lane_needs_new_worker(wv_lane id) {
     return lane_rules[id].needs_new_worker;
 }
@@ -181,7 +215,7 @@ void wv_lanes_note_setback(wv_lanes *lanes, const wv_scheduled_request *asked) {
     wv_lane_state *const own = &lanes->each[asked->lane];
     own->setbacks++;
     own->reset_at_ns = wv_later(own->reset_at_ns, asked->limits.deadline_ns);
-    asked->flow->used_ns += patience_ns(lanes);
+    asked->flow->used_ns += wv_lanes_patience_ns(lanes);
 }
 
 uint64_t wv_lanes_overdue_at(const wv_lanes *lanes, const wv_scheduled_request *asked) {
@@ -194,7 +228,7 @@ uint64_t wv_lanes_overdue_at(const wv_lanes *lanes, const wv_scheduled_request *
     if (wv_request_is_control(asked)) {
         return wv_later(asked->started_ns, asked->loaded_ns) + MAX_PATIENCE_NS;
     }
-    return asked->started_ns + asked->cost_ns + asked->cost_ns / 4 + patience_ns(lanes);
+    return asked->started_ns + asked->cost_ns + asked->cost_ns / 4 + wv_lanes_patience_ns(lanes);
 }
 
 void wv_lanes_learn_cost(wv_scheduled_request *asked, uint64_t took_ns) {

@@ -23,6 +23,9 @@ typedef struct wv_lanes {
     wv_lane_state each[WV_LANE_COUNT];
 } wv_lanes;
 
+// How long a request may hold up others.
+uint64_t wv_lanes_patience_ns(const wv_lanes *lanes);
+
 wv_lane wv_lanes_choose(const wv_lanes *lanes, const wv_scheduled_request *asked);
 
 // Queues the request for a new fetch. False when out of memory.
@@ -32,6 +35,13 @@ bool wv_lanes_add(wv_lanes *lanes, wv_scheduled_request *asked, wv_request_event
 // The request whose turn it is, if the lane has room for it now. It stays queued until it is taken.
 wv_scheduled_request *wv_lanes_next(wv_lanes *lanes, wv_lane id, wv_requests *table);
 void wv_lanes_take(wv_lanes *lanes, const wv_scheduled_request *next);
+
+// What a request of the quick lane should cost. UINT64_MAX for any other, for one that runs a third
+// party's code, and where nothing is known of its source.
+uint64_t wv_lanes_brief_cost_ns(const wv_scheduled_request *asked);
+
+// Takes the next of the queued requests that have such a cost, of at most `most_ns`; or NULL.
+wv_scheduled_request *wv_lanes_take_brief(wv_lanes *lanes, wv_requests *table, uint64_t most_ns);
 
 bool wv_lane_needs_new_worker(wv_lane id);
 

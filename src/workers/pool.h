@@ -14,6 +14,13 @@ enum {
     WV_MAX_WORKER_HANDLES = 5000,
 };
 
+// What a worker was sent behind its request. See pipeline.h.
+typedef struct wv_pipeline {
+    struct wv_scheduled_request *waiting;
+    uint64_t until_ns; // The `start_by_ns` of their frames. 0 if there were none.
+    bool was_recalled;
+} wv_pipeline;
+
 typedef struct wv_worker {
     void *process; // NULL for a free place.
     uint64_t serial;
@@ -26,6 +33,7 @@ typedef struct wv_worker {
     struct wv_scheduled_request *request;
     struct wv_family *family; // Of its request. It stays while an ended worker lingers.
     const void *warm_group;   // The group whose DLLs it has loaded.
+    wv_pipeline pipeline;
     uint32_t modules;
     wv_buffer last_module;
     // For the pool.
@@ -40,7 +48,8 @@ typedef struct wv_launcher {
     void *context;
     // Returns the process, or NULL and why. Its exit is reported even after `kill`.
     void *(*start)(void *context, wv_worker *worker, const char **problem);
-    bool (*send)(void *process, const wv_frame *frame);
+    // What the worker says need not be read for `quiet_ms`.
+    bool (*send)(void *process, const wv_frame *frames, size_t count, uint64_t quiet_ms);
     void (*kill)(void *process);
     // Runs the source's `clean_up` where it cannot block the caller.
     void (*clean_up)(void *context, const wv_source *source, const char *argument);

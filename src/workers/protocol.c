@@ -45,6 +45,7 @@ void wv_frame_encode(wv_buffer *bytes, const wv_frame *frame) {
     case WV_FRAME_REQUEST:
         wv_buffer_add_u64(bytes, frame->id);
         wv_buffer_add_u64(bytes, frame->budget_ms);
+        wv_buffer_add_u64(bytes, frame->start_by_ns);
         wv_buffer_add_text_field(bytes, frame->request.source);
         wv_buffer_add_text_field(bytes, frame->request.argument);
         wv_buffer_add_text_field(bytes, frame->request.tuning);
@@ -98,6 +99,7 @@ wv_frame_result wv_frame_decode(const uint8_t *data, size_t size, wv_frame *fram
     if (kind == WV_FRAME_REQUEST) {
         frame->id = wv_read_u64(&body);
         frame->budget_ms = wv_read_u64(&body);
+        frame->start_by_ns = wv_read_u64(&body);
         frame->request.source = wv_read_text_field(&body);
         frame->request.argument = wv_read_text_field(&body);
         frame->request.tuning = wv_read_text_field(&body);

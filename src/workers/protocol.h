@@ -27,6 +27,9 @@ typedef struct wv_frame {
     uint64_t id; // Of a request, and of its answer.
     wv_request request;
     uint64_t budget_ms;
+    // If not 0, the request is dropped unless the time of the answer before it is earlier than
+    // this. So the agent knows from that answer whether the worker has gone on.
+    uint64_t start_by_ns;
     const char *module;
     wv_answer answer;
     wv_footprint before, after; // The worker's, around the fetch.

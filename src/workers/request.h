@@ -11,7 +11,7 @@ enum { WV_MAX_BACKOFF_MS = 5 * 60 * 1000 };
 typedef enum wv_request_state {
     WV_IDLE = 1,    // Nobody waits for it. What it costs is remembered.
     WV_QUEUED,      //
-    WV_STARTING,    // Its worker is not ready yet.
+    WV_STARTING,    // Its worker is not ready yet, or has others to run first.
     WV_RUNNING,     //
     WV_ANSWERED,    // The answer is shared with the other samples of its round.
     WV_SUSPECT,     // It died, perhaps as a victim of its group. The control query decides.
@@ -24,7 +24,7 @@ typedef enum wv_request_event {
     WV_ON_ASSIGN, // It is its turn, and there is a worker.
     WV_ON_SEND,
     WV_ON_ANSWER,
-    WV_ON_REQUEUE, // Its worker crashed, and the request may not be the cause.
+    WV_ON_REQUEUE, // Its worker crashed, perhaps through another request, or did not get to it.
     WV_ON_DIE,     // It passed the longest timeout of its waiters, or crashed a new worker.
     WV_ON_BLAME,
     WV_ON_DROP, // It is wanted no more, cannot be asked, or was a victim.
@@ -83,6 +83,7 @@ typedef struct wv_scheduled_request {
     bool is_cleared;  // It was in doubt, and its group has been shown to work.
     struct wv_scheduled_request *next_in_doubt;
     struct wv_scheduled_request *next_in_lane; // While it has a worker.
+    struct wv_scheduled_request *next_in_pipeline;
 } wv_scheduled_request;
 
 // The requests that one fault can stop together: those of a group, or else of one source.

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "workers/blame.h"
+#include "workers/pipeline.h"
 #include "workers/resident.h"
 
 #include <inttypes.h>
@@ -24,6 +25,7 @@ struct wv_scheduler {
     uint64_t paused_ns;
     uint64_t no_start_until_ns;
     char start_problem[160];
+    wv_buffer fetched; // For the sources that run here, so that no tick needs fresh pages.
     bool is_stopped;
 };
 
@@ -39,6 +41,27 @@ static uint64_t budget_ms(const wv_scheduler *scheduler, const wv_scheduled_requ
     return asked->source->isolation == WV_IN_OWN_WORKER
                ? wv_earlier(left_ms, asked->limits.timeout_ms)
                : left_ms;
+}
+
+static void give_to(wv_scheduler *scheduler, wv_worker *worker, wv_scheduled_request *asked) {
+    wv_lanes_note_start(&scheduler->lanes, asked);
+    worker->request = asked;
+    worker->family = asked->family;
+    worker->family->workers++;
+}
+
+static void note_running(wv_worker *worker, uint64_t started_ns) {
+    wv_scheduled_request *const asked = worker->request;
+    wv_request_move(asked, WV_ON_SEND);
+    asked->started_ns = started_ns;
+    asked->is_cold = worker->warm_group != asked->source->group;
+    worker->modules = 0;
+    wv_buffer_clear(&worker->last_module);
+    log_start(asked);
+}
+
+static void recall_pipeline(wv_scheduler *scheduler, wv_worker *worker) {
+    wv_pipeline_recall(&worker->pipeline, &scheduler->lanes, &scheduler->table);
 }
 
 static wv_scheduled_request *take_from(wv_scheduler *scheduler, wv_worker *worker) {
@@ -59,6 +82,7 @@ static void pause_starts(wv_scheduler *scheduler, const char *problem) {
 
 static void end_worker(wv_scheduler *scheduler, wv_worker *worker, wv_answer_status death) {
     wv_pool_end(&scheduler->pool, worker);
+    recall_pipeline(scheduler, worker);
     if (!worker->request) {
         return;
     }
@@ -101,29 +125,61 @@ static void end_worker(wv_scheduler *scheduler, wv_worker *worker, wv_answer_sta
     wv_blame_note_death(&scheduler->table, asked, wv_buffer_text(&worker->last_module));
 }
 
-static void send_request(wv_scheduler *scheduler, wv_worker *worker) {
-    wv_scheduled_request *const asked = worker->request;
-    const wv_frame frame = {
+static wv_frame frame_of(const wv_scheduler *scheduler, const wv_scheduled_request *asked,
+                         uint64_t start_by_ns) {
+    return (wv_frame){
         .kind = WV_FRAME_REQUEST,
         .id = asked->id,
         .request = {.source = asked->source->name,
                     .argument = asked->argument,
                     .tuning = wv_buffer_text(&asked->tuning)},
         .budget_ms = budget_ms(scheduler, asked),
+        .start_by_ns = start_by_ns,
     };
-    if (!scheduler->pool.launcher.send(worker->process, &frame)) {
+}
+
+static void send_request(wv_scheduler *scheduler, wv_worker *worker) {
+    // A worker's first request goes alone: it loads DLLs, and a crash in it is its own fault.
+    const uint64_t expected_ns = worker->answers > 0
+                                     ? wv_pipeline_fill(&worker->pipeline, worker->request,
+                                                        &scheduler->lanes, &scheduler->table)
+                                     : 0;
+    wv_frame frames[WV_MAX_PIPELINE];
+    size_t count = 0;
+    frames[count++] = frame_of(scheduler, worker->request, 0);
+    for (const wv_scheduled_request *each = worker->pipeline.waiting; each;
+         each = each->next_in_pipeline) {
+        frames[count++] = frame_of(scheduler, each, worker->pipeline.until_ns);
+    }
+    const uint64_t quiet_ms = count > 1 ? 2 * expected_ns / WV_NS_PER_MS + 1 : 0;
+    if (!scheduler->pool.launcher.send(worker->process, frames, count, quiet_ms)) {
         wv_pool_end(&scheduler->pool, worker);
+        recall_pipeline(scheduler, worker);
         pause_starts(scheduler, "a request could not be sent to it");
         wv_blame_note_refusal(&scheduler->table, take_from(scheduler, worker),
                               scheduler->start_problem);
         return;
     }
-    wv_request_move(asked, WV_ON_SEND);
-    asked->started_ns = scheduler->table.now_ns;
-    asked->is_cold = worker->warm_group != asked->source->group;
-    worker->modules = 0;
-    wv_buffer_clear(&worker->last_module);
-    log_start(asked);
+    note_running(worker, scheduler->table.now_ns);
+}
+
+// After an answer whose own time is `answered_ns`, by which the worker has decided the same.
+static void follow_pipeline(wv_scheduler *scheduler, wv_worker *worker, uint64_t answered_ns,
+                            uint64_t ended_ns) {
+    wv_pipeline *const pipeline = &worker->pipeline;
+    const bool has_gone_on = answered_ns < pipeline->until_ns;
+    if (has_gone_on && pipeline->was_recalled) {
+        // The answer was read late, and the worker now runs what has been given to another.
+        wv_pool_end(&scheduler->pool, worker);
+    }
+    if (has_gone_on && pipeline->waiting && !worker->is_ended) {
+        give_to(scheduler, worker, pipeline->waiting);
+        pipeline->waiting = pipeline->waiting->next_in_pipeline;
+        note_running(worker, ended_ns);
+    } else {
+        recall_pipeline(scheduler, worker);
+        *pipeline = (wv_pipeline){0};
+    }
 }
 
 // Each request of a group runs another third party's code. Elsewhere a leak is the source's own.
@@ -148,7 +204,13 @@ static void take_answer(wv_scheduler *scheduler, wv_worker *worker, const wv_fra
     } else {
         answer.has_leaked = wv_pool_charge(&scheduler->pool, worker, account_of(asked), frame);
     }
-    const uint64_t took_ns = scheduler->table.now_ns - asked->started_ns;
+    // An answer in a pipeline may have lain unread.
+    const uint64_t now_ns = scheduler->table.now_ns;
+    const uint64_t ended_ns =
+        worker->pipeline.until_ns != 0
+            ? wv_earlier(wv_later(answer.time.monotonic_ns, asked->started_ns), now_ns)
+            : now_ns;
+    const uint64_t took_ns = ended_ns - asked->started_ns;
     wv_blame_end_doubt(asked);
     wv_lanes_learn_cost(asked, took_ns);
     wv_request_answer(&scheduler->table, asked, &answer, took_ns);
@@ -157,6 +219,7 @@ static void take_answer(wv_scheduler *scheduler, wv_worker *worker, const wv_fra
         worker->warm_group = group;
         wv_blame_note_answer(&scheduler->table, asked);
     }
+    follow_pipeline(scheduler, worker, answer.time.monotonic_ns, ended_ns);
 }
 
 void wv_scheduler_on_frame(wv_scheduler *scheduler, wv_worker *worker, const wv_frame *frame) {
@@ -238,6 +301,7 @@ static void enforce_limits(wv_scheduler *scheduler, wv_worker *worker) {
         return;
     }
     if (scheduler->table.now_ns >= wv_lanes_overdue_at(&scheduler->lanes, worker->request)) {
+        recall_pipeline(scheduler, worker);
         wv_lanes_note_overdue(&scheduler->lanes, worker->request);
         wv_blame_note_overdue(&scheduler->table, worker->request,
                               wv_buffer_text(&worker->last_module));
@@ -297,10 +361,7 @@ static bool dispatch_one(wv_scheduler *scheduler, wv_lane id) {
         return true;
     }
     wv_request_move(asked, WV_ON_ASSIGN);
-    wv_lanes_note_start(&scheduler->lanes, asked);
-    worker->request = asked;
-    worker->family = asked->family;
-    worker->family->workers++;
+    give_to(scheduler, worker, asked);
     if (worker->is_ready) {
         send_request(scheduler, worker);
     }
@@ -338,7 +399,9 @@ uint64_t wv_scheduler_advance(wv_scheduler *scheduler) {
 }
 
 static void fetch_here(wv_scheduler *scheduler, wv_scheduled_request *asked) {
+    wv_buffer_clear(&scheduler->fetched);
     wv_fetch fetch = {
+        .data = scheduler->fetched,
         .argument = asked->argument,
         .tuning = wv_buffer_text(&asked->tuning),
         .budget_ms = budget_ms(scheduler, asked),
@@ -349,7 +412,10 @@ static void fetch_here(wv_scheduler *scheduler, wv_scheduled_request *asked) {
     wv_request_answer(&scheduler->table, asked, &answer,
                       wv_later(answer.time.monotonic_ns, scheduler->table.now_ns) -
                           scheduler->table.now_ns);
-    wv_buffer_free(&fetch.data);
+    if (fetch.data.capacity > WV_MAX_KEPT_FETCH) {
+        wv_buffer_free(&fetch.data);
+    }
+    scheduler->fetched = fetch.data;
 }
 
 static bool set_tuning(wv_scheduled_request *asked, const char *tuning) {
@@ -447,5 +513,6 @@ void wv_scheduler_stop(wv_scheduler *scheduler) {
 void wv_scheduler_close(wv_scheduler *scheduler) {
     wv_requests_free(&scheduler->table);
     wv_lanes_free(&scheduler->lanes);
+    wv_buffer_free(&scheduler->fetched);
     free(scheduler);
 }

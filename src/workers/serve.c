@@ -5,11 +5,9 @@
 #include "workers/process.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { READ_SIZE = 4096, MAX_WRITE = 1024 * 1024 };
-
-// Windows' heap gives larger blocks straight back to the system.
-enum { MAX_KEPT_BUFFER = 1024 * 1024 };
 
 static uv_thread_t serving_thread;
 static const wv_source *fetching;
@@ -105,6 +103,10 @@ static void answer(const wv_frame *request) {
     // the heap, and the largest answer would be charged with the growth.
     static wv_buffer data;
     static wv_footprint footprint;
+    static uint64_t answered_ns;
+    if (request->start_by_ns != 0 && answered_ns >= request->start_by_ns) {
+        return;
+    }
     const wv_source *const source = wv_source_find(request->request.source);
     if (!source) {
         wv_worker_exit();
@@ -121,8 +123,9 @@ static void answer(const wv_frame *request) {
     fetching = source;
     reply.answer = wv_source_fetch(source, &fetch);
     fetching = NULL;
+    answered_ns = reply.answer.time.monotonic_ns;
     data = fetch.data;
-    const bool is_kept = data.capacity <= MAX_KEPT_BUFFER;
+    const bool is_kept = data.capacity <= WV_MAX_KEPT_FETCH;
     footprint = wv_worker_footprint();
     footprint.private_bytes -= is_kept ? 0 : wv_earlier(data.capacity, footprint.private_bytes);
     reply.after = footprint;
@@ -148,17 +151,20 @@ static void on_read(uv_stream_t *pipe, ssize_t count, const uv_buf_t *room) {
         wv_worker_exit();
     }
     received.size += (size_t)count;
-    wv_frame frame;
-    size_t used = 0;
-    const wv_frame_result result = wv_frame_decode(received.data, received.size, &frame, &used);
-    if (result == WV_FRAME_PARTIAL) {
-        return;
+    for (;;) {
+        wv_frame frame;
+        size_t used = 0;
+        const wv_frame_result result = wv_frame_decode(received.data, received.size, &frame, &used);
+        if (result == WV_FRAME_PARTIAL) {
+            return;
+        }
+        if (result == WV_FRAME_BAD || frame.kind != WV_FRAME_REQUEST) {
+            wv_worker_exit();
+        }
+        answer(&frame);
+        received.size -= used;
+        memmove(received.data, received.data + used, received.size);
     }
-    if (result == WV_FRAME_BAD || frame.kind != WV_FRAME_REQUEST || used != received.size) {
-        wv_worker_exit();
-    }
-    answer(&frame);
-    wv_buffer_clear(&received);
 }
 
 static bool prepare(void) {

@@ -79,8 +79,7 @@ static void *start(void *context, wv_worker *worker, const char **problem) {
     return process;
 }
 
-static bool send_request(void *handle, const wv_frame *frame) {
-    wv_simulated_worker *const process = handle;
+static void begin_request(wv_simulated_worker *process, const wv_frame *frame) {
     char text[128];
     (void)snprintf(text, sizeof text, "%s %s", frame->request.source, frame->request.argument);
     wv_simulated_request *const request = wv_simulation_request(current, text);
@@ -103,6 +102,14 @@ static bool send_request(void *handle, const wv_frame *frame) {
         next = (wv_frame){.kind = WV_FRAME_MODULE, .module = "stuck.dll"};
     }
     expect(process, crashes ? (wv_frame){0} : next, request->takes_ms + 1);
+}
+
+static bool send_requests(void *handle, const wv_frame *frames, size_t count, uint64_t quiet_ms) {
+    (void)quiet_ms;
+    wv_simulated_worker *const process = handle;
+    current->writes++;
+    wv_inbox_fill(&process->inbox, frames + 1, count - 1);
+    begin_request(process, frames);
     return true;
 }
 
@@ -130,12 +137,21 @@ static void run_clean_up(void *context, const wv_source *source, const char *arg
 
 static void act(wv_simulation *simulation, wv_simulated_worker *process) {
     wv_worker *const worker = process->worker;
-    const wv_frame frame = process->next;
+    wv_frame frame = process->next;
     process->due_ns = UINT64_MAX;
+    frame.answer.time = simulation->now;
+    frame.answer.time.monotonic_ns -=
+        process->request ? process->request->unread_ms * WV_NS_PER_MS : 0;
     if (frame.kind != WV_FRAME_MODULE) {
         leave_request(process);
     }
+    wv_frame following;
+    if (frame.kind == WV_FRAME_ANSWER &&
+        wv_inbox_next(&process->inbox, frame.answer.time.monotonic_ns, &following)) {
+        begin_request(process, &following);
+    }
     if (frame.kind == 0) {
+        wv_buffer_free(&process->inbox.bytes);
         process->worker = NULL;
         wv_scheduler_on_exit(simulation->scheduler, worker);
     } else {
@@ -185,7 +201,7 @@ wv_simulation *wv_simulation_open(const char *config_json) {
     simulation->start_ms = START_MS;
     wv_log_set_writer(keep_log);
     simulation->scheduler = must(wv_scheduler_open(
-        &(wv_launcher){simulation, start, send_request, kill_worker, run_clean_up}));
+        &(wv_launcher){simulation, start, send_requests, kill_worker, run_clean_up}));
     const wv_sampler_setup setup = {
         .answerer = wv_scheduler_answerer(simulation->scheduler),
         .on_sample = on_sample,
@@ -299,6 +315,7 @@ void wv_simulation_close(wv_simulation *simulation) {
         if (simulation->workers[i].worker) {
             wv_scheduler_on_exit(simulation->scheduler, simulation->workers[i].worker);
         }
+        wv_buffer_free(&simulation->workers[i].inbox.bytes);
     }
     wv_scheduler_close(simulation->scheduler);
     wv_log_set_writer(wv_log_to_stderr);

@@ -8,6 +8,7 @@
 #define WV_TESTS_SUPPORT_SIMULATION_H
 
 #include "agent/ticker.h"
+#include "support/inbox.h"
 #include "workers/scheduler.h"
 
 // One that poisons is answered, and leaves its worker to crash in the next request.
@@ -16,6 +17,7 @@ typedef enum wv_conduct { WV_ANSWERS, WV_HANGS, WV_CRASHES, WV_LEAKS, WV_POISONS
 typedef struct wv_simulated_request {
     wv_conduct conduct;
     uint64_t takes_ms;
+    uint64_t unread_ms;   // How much of that its answer lies in the pipe.
     uint64_t leaks_bytes; // In each fetch.
     uint32_t fetches;
     uint32_t kills;
@@ -28,6 +30,7 @@ typedef struct wv_simulated_worker {
     wv_simulated_request *request;
     wv_frame next; // What it says when it is due; no kind stands for its exit.
     uint64_t due_ns;
+    wv_inbox inbox;
     uint64_t private_bytes;
     bool is_poisoned;
 } wv_simulated_worker;
@@ -41,6 +44,7 @@ typedef struct wv_simulation {
     uint64_t start_ms;
     // For the test to read.
     uint32_t starts;
+    uint32_t writes; // To workers.
     uint32_t clean_ups;
     uint64_t ticks_ended;
     size_t most_alive;

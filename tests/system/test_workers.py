@@ -7,7 +7,7 @@ from support import SystemTest, program, target_path, wait_until
 from support.workers import MARK, workers_of
 
 AGENT = program("faulty_agent")
-OK, HUNG, CRASHED = 1, 4, 5
+OK, HUNG, CRASHED, LATE = 1, 4, 5, 7
 UP = "winvitals.collector.up"
 
 
@@ -79,6 +79,29 @@ class Workers(SystemTest):
             self.assertIn(f"warning: {request}", agent.stderr)
         self.assertEqual(2, agent.stderr.count("set aside"))
         self.assertNotIn("fine does not", agent.stderr)
+
+    def test_a_fault_among_requests_that_are_sent_together_is_blamed_on_no_other(self):
+        faults = {"slow": OK, "crash": CRASHED, "hang": LATE}
+        switches = {fault: self.folder / fault for fault in faults}
+        bad = {fault: f"sound {fault} {target_path(switches[fault])}" for fault in faults}
+        good = [f"sound fine#{n}" for n in range(6)]
+        sink = self.receiver()
+        ask = good[:3] + list(bad.values()) + good[3:]
+        collectors = {"first": {"ask": ask, "timeout": "1h"}}
+        agent = self.start_agent(
+            {"interval": "3s", "sinks": [sink.sink()], "collectors": collectors}, executable=AGENT
+        )
+        sink.wait_for(UP, count=2, collector="first")
+        for fault, status in faults.items():
+            switches[fault].touch()
+            sink.clear()
+            sink.wait_for("test.status", value=status, request=bad[fault], count=2)
+            switches[fault].unlink()
+            for request in good:
+                sink.wait_for("test.size", value=37, request=request)
+        self.assertIn(f"warning: {bad['crash']}", agent.stderr)
+        self.assertIn(f"warning: {bad['hang']}", agent.stderr)
+        self.assertNotRegex(agent.stderr, "warning: sound (fine|slow)")
 
     def test_the_agents_own_slowness_counts_against_no_request(self):
         switch = self.folder / "fault"

@@ -25,6 +25,7 @@
 #include "formats/tcp_table.h"
 #include "formats/textfile.h"
 #include "formats/volumes.h"
+#include "support/inbox.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -36,6 +37,7 @@ typedef struct worker_process {
     wv_worker *worker; // NULL for a free place.
     wv_frame next;     // What it says when the timer is due; no kind stands for its exit.
     wv_buffer data;
+    wv_inbox inbox;
     bool is_stuck;
 } worker_process;
 
@@ -200,11 +202,14 @@ static void forget(worker_process *process) {
     wv_worker *const worker = process->worker;
     (void)uv_timer_stop(&process->timer);
     wv_buffer_free(&process->data);
+    wv_buffer_free(&process->inbox.bytes);
     process->worker = NULL;
     process->is_stuck = false;
     wv_sim.workers--;
     wv_scheduler_on_exit(scheduler_now(), worker);
 }
+
+static void begin_request(worker_process *process, const wv_frame *request);
 
 static void act(uv_timer_t *timer) {
     worker_process *const process = (worker_process *)timer;
@@ -212,6 +217,11 @@ static void act(uv_timer_t *timer) {
     if (frame.kind != 0) {
         wv_buffer delivered = process->data;
         process->data = (wv_buffer){0};
+        wv_frame following;
+        if (frame.kind == WV_FRAME_ANSWER &&
+            wv_inbox_next(&process->inbox, frame.answer.time.monotonic_ns, &following)) {
+            begin_request(process, &following);
+        }
         wv_scheduler_on_frame(scheduler_now(), process->worker, &frame);
         wv_buffer_free(&delivered);
     } else if (process->is_stuck && wv_sim.workers_linger) {
@@ -243,15 +253,14 @@ static void *start(void *context, wv_worker *worker, const char **problem) {
     return process;
 }
 
-static bool send_request(void *handle, const wv_frame *request) {
-    worker_process *const process = handle;
+static void begin_request(worker_process *process, const wv_frame *request) {
     const wv_conduct conduct =
         wv_sim.conduct_of ? wv_sim.conduct_of(&request->request) : WV_ANSWERS;
     process->is_stuck = conduct == WV_HANGS;
     if (conduct == WV_HANGS || conduct == WV_CRASHES) {
         const wv_frame loaded = {.kind = WV_FRAME_MODULE, .module = "stuck.dll"};
         expect(process, conduct == WV_HANGS ? loaded : (wv_frame){0}, ANSWER_MS);
-        return true;
+        return;
     }
     const uint32_t error = wv_sim_answer(&request->request, &process->data);
     const wv_frame reply = {
@@ -266,6 +275,13 @@ static bool send_request(void *handle, const wv_frame *request) {
     };
     const bool is_rundown = strcmp(request->request.source, WV_SOURCE_RUNDOWN) == 0;
     expect(process, reply, is_rundown ? RUNDOWN_MS : ANSWER_MS);
+}
+
+static bool send_requests(void *handle, const wv_frame *frames, size_t count, uint64_t quiet_ms) {
+    (void)quiet_ms;
+    worker_process *const process = handle;
+    wv_inbox_fill(&process->inbox, frames + 1, count - 1);
+    begin_request(process, frames);
     return true;
 }
 
@@ -280,7 +296,7 @@ static void clean_up(void *context, const wv_source *source, const char *argumen
 
 wv_launcher wv_sim_launcher(wv_spawner *of_agent) {
     spawner = of_agent;
-    return (wv_launcher){NULL, start, send_request, kill_process, clean_up};
+    return (wv_launcher){NULL, start, send_requests, kill_process, clean_up};
 }
 
 void wv_sim_abandon_workers(void) {

@@ -45,6 +45,9 @@ static uint32_t fetch_filler(wv_fetch *fetch) {
         (void)uv_timer_start(&timer, exit_from_loop, 1, 0);
     }
     const size_t size = strtoul(fetch->argument, NULL, 10);
+    if (strstr(fetch->argument, "as status")) {
+        _Exit((int)size);
+    }
     uint8_t *const data = wv_buffer_extend(&fetch->data, size);
     if (data) {
         memset(data, FILLER, size);
@@ -149,8 +152,8 @@ static void on_worker_exit(uv_process_t *process, int64_t status, int signal_num
     uv_close((uv_handle_t *)process, NULL);
 }
 
-// As beside a suspended agent: the answer is larger than any pipe holds, and is never read.
-START_TEST(the_resident_loop_turns_while_an_answer_is_unread) {
+// Sends a new worker the frames in one write, reads nothing, and returns its exit status.
+static int64_t status_after(const char *kind, const wv_frame *frames, size_t count) {
     char executable[4096];
     size_t size = sizeof executable;
     uv_loop_t loop;
@@ -159,10 +162,11 @@ START_TEST(the_resident_loop_turns_while_an_answer_is_unread) {
     ck_assert_int_eq(uv_loop_init(&loop), 0);
     ck_assert_int_eq(uv_pipe_init(&loop, &pipe, 0), 0);
     (void)uv_os_setenv(WORKER_VARIABLE, "1000000");
-    (void)uv_os_setenv(KIND_VARIABLE, "resident");
+    (void)uv_os_setenv(KIND_VARIABLE, kind);
+    const bool is_resident = strcmp(kind, "resident") == 0;
     uv_stdio_container_t descriptors[WV_WORKER_DESCRIPTOR + 1] = {
         [WV_WORKER_DESCRIPTOR] = {.flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE |
-                                           UV_NONBLOCK_PIPE,
+                                           (is_resident ? UV_NONBLOCK_PIPE : 0),
                                   .data.stream = (uv_stream_t *)&pipe}};
     const uv_process_options_t options = {.exit_cb = on_worker_exit,
                                           .file = executable,
@@ -174,19 +178,35 @@ START_TEST(the_resident_loop_turns_while_an_answer_is_unread) {
     ck_assert_int_eq(uv_spawn(&loop, &process, &options), 0);
 
     wv_buffer request = {0};
-    wv_frame_encode(&request,
-                    &(wv_frame){.kind = WV_FRAME_REQUEST,
-                                .request = {.source = "filler", .argument = "4000000 then exit"}});
+    for (size_t i = 0; i < count; i++) {
+        wv_frame_encode(&request, &frames[i]);
+    }
     const uv_buf_t bytes = uv_buf_init((char *)request.data, (unsigned)request.size);
     uv_write_t write;
     ck_assert_int_eq(uv_write(&write, (uv_stream_t *)&pipe, &bytes, 1, NULL), 0);
     (void)uv_run(&loop, UV_RUN_DEFAULT);
-    ck_assert_int_eq(status, LOOP_TURNED);
 
     uv_close((uv_handle_t *)&pipe, NULL);
     (void)uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_int_eq(uv_loop_close(&loop), 0);
     wv_buffer_free(&request);
+    return status;
+}
+
+// As beside a suspended agent: the answer is larger than any pipe holds, and is never read.
+START_TEST(the_resident_loop_turns_while_an_answer_is_unread) {
+    const wv_frame frame = {WV_FRAME_REQUEST, .request = {"filler", "4000000 then exit"}};
+    ck_assert_int_eq(status_after("resident", &frame, 1), LOOP_TURNED);
+}
+END_TEST
+
+START_TEST(a_worker_drops_a_request_that_it_comes_to_too_late) {
+    const wv_frame frames[] = {
+        {WV_FRAME_REQUEST, .request = {"filler", "37"}},
+        {WV_FRAME_REQUEST, .request = {"filler", "11 as status"}, .start_by_ns = 1},
+        {WV_FRAME_REQUEST, .request = {"filler", "12 as status"}, .start_by_ns = UINT64_MAX},
+    };
+    ck_assert_int_eq(status_after("plain", frames, WV_COUNT_OF(frames)), 12);
 }
 END_TEST
 
@@ -205,6 +225,7 @@ Suite *wv_test_suite(void) {
     tcase_add_loop_test(tests, a_failure_in_the_worker_gives_no_wrong_answer, 0,
                         WV_COUNT_OF(isolations));
     tcase_add_test(tests, the_resident_loop_turns_while_an_answer_is_unread);
+    tcase_add_test(tests, a_worker_drops_a_request_that_it_comes_to_too_late);
     Suite *suite = suite_create("faults workers");
     suite_add_tcase(suite, tests);
     return suite;
