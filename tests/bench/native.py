@@ -14,7 +14,7 @@ from pathlib import Path
 from support.target import ROOT
 
 PROGRAMS = ROOT / "build" / "native" / "tests"
-SCALE_TURNS = 7
+SCALE_TURNS = 21
 
 SCENES = [
     ("processes", 500, "processes, one of them watched"),
