@@ -1,8 +1,8 @@
 // Every series is renewed in every tick, so the entries are packed, in the order of their renewal,
-// and never swept. What has expired is left behind when their number has grown by half.
+// and never swept. What has expired is left behind when they are copied anew, now and then.
 #include "output/seniority.h"
 
-enum { SPARE_ENTRIES = 64 };
+enum { SPARE_ENTRIES = 64, TICKS_BETWEEN_REBUILDS = 360 };
 
 typedef struct entry {
     uint64_t since_tick;
@@ -13,7 +13,8 @@ static bool is_known(const wv_seniority *seniority, const entry *each) {
     return each && each->expiry_ms > seniority->expired_ms;
 }
 
-static bool rebuild(wv_seniority *seniority) {
+// Without memory it stays as it is.
+static void rebuild(wv_seniority *seniority) {
     wv_map kept = {.is_packed = true, .adds_after_latest = true};
     for (const entry *each = wv_map_first(&seniority->by_identity); each;
          each = wv_map_next(each)) {
@@ -23,20 +24,21 @@ static bool rebuild(wv_seniority *seniority) {
         entry *const copy = wv_map_obtain(&kept, wv_map_key(each), sizeof(uint64_t), sizeof *copy);
         if (!copy) {
             wv_map_free(&kept);
-            return false;
+            return;
         }
         *copy = *each;
     }
     wv_map_free(&seniority->by_identity);
     seniority->by_identity = kept;
-    seniority->rebuild_at = kept.count + kept.count / 2 + SPARE_ENTRIES;
-    return true;
 }
 
 void wv_seniority_renew(wv_seniority *seniority, uint64_t identity, uint64_t tick,
                         uint64_t expiry_ms) {
-    if (seniority->by_identity.count >= seniority->rebuild_at && !rebuild(seniority)) {
-        return;
+    if (seniority->by_identity.count >= seniority->rebuild_at_count ||
+        tick >= seniority->rebuild_at_tick) {
+        rebuild(seniority);
+        seniority->rebuild_at_count = seniority->by_identity.count / 2 * 3 + SPARE_ENTRIES;
+        seniority->rebuild_at_tick = tick + TICKS_BETWEEN_REBUILDS;
     }
     entry *const own =
         wv_map_obtain(&seniority->by_identity, &identity, sizeof identity, sizeof *own);

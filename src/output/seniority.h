@@ -8,7 +8,8 @@
 typedef struct wv_seniority {
     uint64_t expired_ms; // Series that expire at or before this are forgotten. It only rises.
     wv_map by_identity;
-    size_t rebuild_at; // A number of entries.
+    size_t rebuild_at_count; // It is rebuilt at whichever of these comes first.
+    uint64_t rebuild_at_tick;
 } wv_seniority;
 
 // Keeps the series until `expiry_ms`. If it is not known, it begins at `tick`, which is not 0.

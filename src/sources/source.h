@@ -15,7 +15,7 @@ typedef struct wv_fetch {
     const char *argument; // Never NULL.
     const char *tuning;   // Never NULL.
     uint64_t budget_ms;   // What is left of the tick. Waiting to retry for longer is of no use.
-    wv_buffer data;       // Starts empty. The caller checks `failed`, and frees it.
+    wv_buffer data;       // Starts empty. The caller checks `failed`, and owns it.
     uint32_t retries;
 } wv_fetch;
 

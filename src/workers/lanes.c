@@ -153,7 +153,7 @@ uint64_t wv_lanes_brief_cost_ns(const wv_scheduled_request *asked) {
     if (asked->has_cost) {
         return asked->cost_ns;
     }
-    // One that is asked seldom has been forgotten, but its flow has seen others like it.
+    // It is new, or so seldom asked that it was forgotten. Its flow may have seen others like it.
     const double last_load = asked->flow->last_load;
     return last_load > 0 ? (uint64_t)(last_load / 2 * (double)interval_ns(asked)) : UINT64_MAX;
 }

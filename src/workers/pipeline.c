@@ -1,6 +1,12 @@
 #include "workers/pipeline.h"
 
+#include "base/clock.h"
 #include "workers/blame.h"
+
+enum {
+    MAX_PAUSE_MS = 30,            // Well under the shortest `timeout`.
+    MAX_UNREAD_BYTES = 32 * 1024, // Half of a pipe, since a full one would hold the worker up.
+};
 
 uint64_t wv_pipeline_fill(wv_pipeline *pipeline, const wv_scheduled_request *leader,
                           wv_lanes *lanes, wv_requests *table) {
@@ -8,6 +14,7 @@ uint64_t wv_pipeline_fill(wv_pipeline *pipeline, const wv_scheduled_request *lea
     const uint64_t patience_ns = wv_lanes_patience_ns(lanes);
     const uint64_t allowed_ns = patience_ns / 8;
     uint64_t expected_ns = wv_lanes_brief_cost_ns(leader);
+    size_t size = leader->last_size;
     *pipeline = (wv_pipeline){0};
     wv_scheduled_request **end = &pipeline->waiting;
     for (size_t count = 1; count < WV_MAX_PIPELINE && expected_ns < allowed_ns; count++) {
@@ -17,11 +24,14 @@ uint64_t wv_pipeline_fill(wv_pipeline *pipeline, const wv_scheduled_request *lea
         }
         wv_request_move(*end, WV_ON_ASSIGN);
         expected_ns += wv_lanes_brief_cost_ns(*end);
+        size += (*end)->last_size;
         end = &(*end)->next_in_pipeline;
         *end = NULL;
     }
     pipeline->until_ns = pipeline->waiting ? table->now_ns + patience_ns / 2 : 0;
-    return pipeline->waiting ? expected_ns : 0;
+    return pipeline->waiting && size <= MAX_UNREAD_BYTES
+               ? wv_earlier(2 * expected_ns, MAX_PAUSE_MS * WV_NS_PER_MS)
+               : 0;
 }
 
 void wv_pipeline_recall(wv_pipeline *pipeline, wv_lanes *lanes, wv_requests *table) {

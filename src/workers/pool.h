@@ -19,6 +19,10 @@ typedef struct wv_pipeline {
     struct wv_scheduled_request *waiting;
     uint64_t until_ns; // The `start_by_ns` of their frames. 0 if there were none.
     bool was_recalled;
+    // No limit is enforced before `heard_by_ns`: the answers may be lying in the pipe. While it is
+    // paused, that is when reading goes on.
+    bool is_paused;
+    uint64_t heard_by_ns;
 } wv_pipeline;
 
 typedef struct wv_worker {
@@ -48,8 +52,8 @@ typedef struct wv_launcher {
     void *context;
     // Returns the process, or NULL and why. Its exit is reported even after `kill`.
     void *(*start)(void *context, wv_worker *worker, const char **problem);
-    // What the worker says need not be read for `quiet_ms`.
-    bool (*send)(void *process, const wv_frame *frames, size_t count, uint64_t quiet_ms);
+    bool (*send)(void *process, const wv_frame *frames, size_t count);
+    bool (*set_reading)(void *process, bool is_on); // It is on at first.
     void (*kill)(void *process);
     // Runs the source's `clean_up` where it cannot block the caller.
     void (*clean_up)(void *context, const wv_source *source, const char *argument);

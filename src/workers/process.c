@@ -11,9 +11,8 @@ enum { READ_SIZE = 16 * 1024, MAX_EXECUTABLE_PATH = 4096, MAX_POLL_MS = 1000 };
 typedef struct worker_process {
     uv_process_t process;
     uv_pipe_t pipe;
-    void *adopted; // From wv_child_adopt. `process` is then closed.
-    // Ends a pause in reading, or looks for the end of an adopted worker that was killed.
-    uv_timer_t timer;
+    void *adopted;   // From wv_child_adopt. `process` is then closed,
+    uv_timer_t poll; // and this looks for the end of a worker that was killed.
     wv_spawner *spawner;
     wv_worker *worker;
     wv_buffer received;
@@ -47,8 +46,7 @@ static wv_scheduler *scheduler_now(const worker_process *child) {
 
 static void forget(worker_process *child) {
     close_handle(&child->pipe);
-    close_handle(&child->timer);
-    close_handle(&child->process);
+    close_handle(child->adopted ? (void *)&child->poll : &child->process);
     wv_scheduler_on_exit(scheduler_now(child), child->worker);
 }
 
@@ -74,6 +72,9 @@ static void on_poll(uv_timer_t *poll) {
 static void adopt(worker_process *child) {
     child->adopted = wv_child_adopt(child->process.pid);
     if (child->adopted) {
+        (void)uv_timer_init(child->spawner->loop, &child->poll);
+        child->poll.data = child;
+        child->open_handles++;
         close_handle(&child->process);
     }
 }
@@ -177,9 +178,6 @@ static void *start(void *context, wv_worker *worker, const char **problem) {
         *problem = uv_strerror(error);
         return NULL;
     }
-    (void)uv_timer_init(spawner->loop, &child->timer);
-    child->timer.data = child;
-    child->open_handles++;
     adopt(child);
     return child;
 }
@@ -192,15 +190,7 @@ static void on_written(uv_write_t *request, int status) {
     free(write);
 }
 
-static void on_quiet_over(uv_timer_t *timer) {
-    worker_process *const child = timer->data;
-    const int error = uv_read_start((uv_stream_t *)&child->pipe, lend_buffer, on_read);
-    if (error != 0) {
-        on_read((uv_stream_t *)&child->pipe, error, NULL);
-    }
-}
-
-static bool send_frames(void *process, const wv_frame *frames, size_t count, uint64_t quiet_ms) {
+static bool send_frames(void *process, const wv_frame *frames, size_t count) {
     worker_process *const child = process;
     pending_write *const write = calloc(1, sizeof *write);
     if (!write) {
@@ -215,21 +205,20 @@ static bool send_frames(void *process, const wv_frame *frames, size_t count, uin
         on_written(&write->request, 0);
         return false;
     }
-    if (quiet_ms > 0) {
-        (void)uv_read_stop((uv_stream_t *)&child->pipe);
-        uv_update_time(child->timer.loop);
-        (void)uv_timer_start(&child->timer, on_quiet_over, quiet_ms, 0);
-    }
     return true;
+}
+
+static bool set_reading(void *process, bool is_on) {
+    uv_stream_t *const pipe = (uv_stream_t *)&((worker_process *)process)->pipe;
+    return (is_on ? uv_read_start(pipe, lend_buffer, on_read) : uv_read_stop(pipe)) == 0;
 }
 
 // On Windows this is TerminateProcess: an orderly exit could hang in a DLL that is detaching.
 static void kill_process(void *process) {
     worker_process *const child = process;
-    (void)uv_timer_stop(&child->timer);
     if (child->adopted) {
         wv_child_kill(child->adopted);
-        (void)uv_timer_start(&child->timer, on_poll, 1, 1);
+        (void)uv_timer_start(&child->poll, on_poll, 1, 1);
     } else {
         (void)uv_process_kill(&child->process, SIGKILL);
     }
@@ -281,7 +270,7 @@ void wv_spawner_end_clean_ups(wv_spawner *spawner) {
 }
 
 wv_launcher wv_spawner_launcher(wv_spawner *spawner) {
-    return (wv_launcher){spawner, start, send_frames, kill_process, clean_up};
+    return (wv_launcher){spawner, start, send_frames, set_reading, kill_process, clean_up};
 }
 
 void wv_spawner_abandon(wv_spawner *spawner) {

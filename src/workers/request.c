@@ -227,6 +227,7 @@ void wv_request_answer(wv_requests *table, wv_scheduled_request *asked, const wv
     wv_request_move(asked, WV_ON_ANSWER);
     release(&asked->answer);
     asked->answer = share(answer);
+    asked->last_size = answer->size;
     asked->was_delivered = false;
     asked->backoff = (wv_backoff){0};
     if (asked->answer) {

@@ -67,6 +67,7 @@ typedef struct wv_scheduled_request {
     bool has_cost;              // It has been answered before.
     uint64_t cost_ns;           // Rises at once, and falls by halves.
     uint64_t last_ns, usual_ns; // Its last fetch, and the shorter of its last two.
+    size_t last_size;           // Of its last answer.
     wv_backoff backoff;         // With failures, it has not been answered since its quarantine.
     wv_answer_status death;     // How it last died.
 

@@ -14,6 +14,8 @@
 #define MIN_START_TIMEOUT_NS (30 * WV_NS_PER_SECOND)
 // While a worker is busy the agent wakes this often, so that it notices when it was not running.
 #define WATCH_NS (250 * WV_NS_PER_MS)
+// To read what has gathered in a pipe. libuv runs timers first, however late they are.
+#define CATCH_UP_NS (20 * WV_NS_PER_MS)
 
 struct wv_scheduler {
     wv_requests table;
@@ -140,10 +142,10 @@ static wv_frame frame_of(const wv_scheduler *scheduler, const wv_scheduled_reque
 
 static void send_request(wv_scheduler *scheduler, wv_worker *worker) {
     // A worker's first request goes alone: it loads DLLs, and a crash in it is its own fault.
-    const uint64_t expected_ns = worker->answers > 0
-                                     ? wv_pipeline_fill(&worker->pipeline, worker->request,
-                                                        &scheduler->lanes, &scheduler->table)
-                                     : 0;
+    const uint64_t pause_ns = worker->answers > 0
+                                  ? wv_pipeline_fill(&worker->pipeline, worker->request,
+                                                     &scheduler->lanes, &scheduler->table)
+                                  : 0;
     wv_frame frames[WV_MAX_PIPELINE];
     size_t count = 0;
     frames[count++] = frame_of(scheduler, worker->request, 0);
@@ -151,14 +153,18 @@ static void send_request(wv_scheduler *scheduler, wv_worker *worker) {
          each = each->next_in_pipeline) {
         frames[count++] = frame_of(scheduler, each, worker->pipeline.until_ns);
     }
-    const uint64_t quiet_ms = count > 1 ? 2 * expected_ns / WV_NS_PER_MS + 1 : 0;
-    if (!scheduler->pool.launcher.send(worker->process, frames, count, quiet_ms)) {
+    const wv_launcher *const launcher = &scheduler->pool.launcher;
+    if (!launcher->send(worker->process, frames, count)) {
         wv_pool_end(&scheduler->pool, worker);
         recall_pipeline(scheduler, worker);
         pause_starts(scheduler, "a request could not be sent to it");
         wv_blame_note_refusal(&scheduler->table, take_from(scheduler, worker),
                               scheduler->start_problem);
         return;
+    }
+    if (pause_ns > 0 && launcher->set_reading(worker->process, false)) {
+        worker->pipeline.is_paused = true;
+        worker->pipeline.heard_by_ns = scheduler->table.now_ns + pause_ns;
     }
     note_running(worker, scheduler->table.now_ns);
 }
@@ -295,7 +301,22 @@ static uint64_t timeout_at(const wv_worker *worker) {
                : worker->started_ns + wv_later(timeout_ns, MIN_START_TIMEOUT_NS);
 }
 
+static void end_pause(wv_scheduler *scheduler, wv_worker *worker) {
+    worker->pipeline.is_paused = false;
+    worker->pipeline.heard_by_ns = scheduler->table.now_ns + CATCH_UP_NS;
+    if (!scheduler->pool.launcher.set_reading(worker->process, true)) {
+        end_worker(scheduler, worker, WV_ANSWER_CRASHED);
+    }
+}
+
 static void enforce_limits(wv_scheduler *scheduler, wv_worker *worker) {
+    if (scheduler->table.now_ns < worker->pipeline.heard_by_ns) {
+        return;
+    }
+    if (worker->pipeline.is_paused) {
+        end_pause(scheduler, worker);
+        return;
+    }
     if (scheduler->table.now_ns >= timeout_at(worker)) {
         end_worker(scheduler, worker, WV_ANSWER_HUNG);
         return;
@@ -313,6 +334,9 @@ static void enforce_limits(wv_scheduler *scheduler, wv_worker *worker) {
 }
 
 static uint64_t next_limit(const wv_scheduler *scheduler, const wv_worker *worker) {
+    if (scheduler->table.now_ns < worker->pipeline.heard_by_ns) {
+        return worker->pipeline.heard_by_ns;
+    }
     const wv_scheduled_request *const asked = worker->request;
     uint64_t limit_ns =
         wv_earlier(timeout_at(worker), wv_lanes_overdue_at(&scheduler->lanes, asked));

@@ -79,7 +79,8 @@ static void *start(void *context, wv_worker *worker, const char **problem) {
     return process;
 }
 
-static void begin_request(wv_simulated_worker *process, const wv_frame *frame) {
+static void begin_request(wv_simulated_worker *process, const wv_frame *frame, uint64_t at_ns) {
+    static const uint8_t zeros[1024 * 1024];
     char text[128];
     (void)snprintf(text, sizeof text, "%s %s", frame->request.source, frame->request.argument);
     wv_simulated_request *const request = wv_simulation_request(current, text);
@@ -92,6 +93,8 @@ static void begin_request(wv_simulated_worker *process, const wv_frame *frame) {
     request->last_fetched_ms = current->now.monotonic_ns / WV_NS_PER_MS;
     const bool is_blocked = current->group_is_blocked && strncmp(text, "grouped", 7) == 0;
     wv_frame next = {.kind = WV_FRAME_ANSWER, .id = frame->id, .answer.status = WV_ANSWER_OK};
+    next.answer.data = zeros;
+    next.answer.size = request->answer_size;
     next.before.private_bytes = process->private_bytes;
     process->private_bytes +=
         request->conduct == WV_LEAKS ? WV_MAX_WORKER_BYTES + 1 : request->leaks_bytes;
@@ -101,16 +104,28 @@ static void begin_request(wv_simulated_worker *process, const wv_frame *frame) {
     if (is_blocked || request->conduct == WV_HANGS) {
         next = (wv_frame){.kind = WV_FRAME_MODULE, .module = "stuck.dll"};
     }
-    expect(process, crashes ? (wv_frame){0} : next, request->takes_ms + 1);
+    process->next = crashes ? (wv_frame){0} : next;
+    process->due_ns = at_ns + (request->takes_ms + 1) * WV_NS_PER_MS;
 }
 
-static bool send_requests(void *handle, const wv_frame *frames, size_t count, uint64_t quiet_ms) {
-    (void)quiet_ms;
+static bool send_requests(void *handle, const wv_frame *frames, size_t count) {
     wv_simulated_worker *const process = handle;
     current->writes++;
     wv_inbox_fill(&process->inbox, frames + 1, count - 1);
-    begin_request(process, frames);
+    begin_request(process, frames, current->now.monotonic_ns);
     return true;
+}
+
+// As with libuv, the scheduler runs on before anything is read.
+static bool set_reading(void *handle, bool is_on) {
+    current->pauses += !is_on;
+    ((wv_simulated_worker *)handle)->read_from_ns =
+        is_on ? current->now.monotonic_ns + WV_NS_PER_MS : UINT64_MAX;
+    return true;
+}
+
+static uint64_t heard_at(const wv_simulated_worker *process) {
+    return process->worker ? wv_later(process->due_ns, process->read_from_ns) : UINT64_MAX;
 }
 
 static void leave_request(wv_simulated_worker *process) {
@@ -127,6 +142,7 @@ static void kill_worker(void *handle) {
         process->request->kills++;
     }
     leave_request(process);
+    process->read_from_ns = 0;
     expect(process, (wv_frame){0}, current->workers_linger && is_stuck ? UINT32_MAX : 1);
 }
 
@@ -138,17 +154,17 @@ static void run_clean_up(void *context, const wv_source *source, const char *arg
 static void act(wv_simulation *simulation, wv_simulated_worker *process) {
     wv_worker *const worker = process->worker;
     wv_frame frame = process->next;
+    const uint64_t at_ns = process->due_ns;
     process->due_ns = UINT64_MAX;
-    frame.answer.time = simulation->now;
-    frame.answer.time.monotonic_ns -=
-        process->request ? process->request->unread_ms * WV_NS_PER_MS : 0;
+    frame.answer.time.monotonic_ns =
+        at_ns - (process->request ? process->request->unread_ms * WV_NS_PER_MS : 0);
     if (frame.kind != WV_FRAME_MODULE) {
         leave_request(process);
     }
     wv_frame following;
     if (frame.kind == WV_FRAME_ANSWER &&
         wv_inbox_next(&process->inbox, frame.answer.time.monotonic_ns, &following)) {
-        begin_request(process, &following);
+        begin_request(process, &following, at_ns);
     }
     if (frame.kind == 0) {
         wv_buffer_free(&process->inbox.bytes);
@@ -201,7 +217,7 @@ wv_simulation *wv_simulation_open(const char *config_json) {
     simulation->start_ms = START_MS;
     wv_log_set_writer(keep_log);
     simulation->scheduler = must(wv_scheduler_open(
-        &(wv_launcher){simulation, start, send_requests, kill_worker, run_clean_up}));
+        &(wv_launcher){simulation, start, send_requests, set_reading, kill_worker, run_clean_up}));
     const wv_sampler_setup setup = {
         .answerer = wv_scheduler_answerer(simulation->scheduler),
         .on_sample = on_sample,
@@ -235,7 +251,7 @@ static uint64_t step(wv_simulation *simulation) {
     const uint64_t now_ns = simulation->now.monotonic_ns;
     wv_scheduler_set_time(simulation->scheduler, now_ns);
     for (size_t i = 0; i < WV_MAX_WORKERS; i++) {
-        if (simulation->workers[i].worker && simulation->workers[i].due_ns <= now_ns) {
+        while (heard_at(&simulation->workers[i]) <= now_ns) {
             act(simulation, &simulation->workers[i]);
         }
     }
@@ -250,9 +266,7 @@ static uint64_t step(wv_simulation *simulation) {
         wv_scheduler_sweep(simulation->scheduler, oldest_round);
     }
     for (size_t i = 0; i < WV_MAX_WORKERS; i++) {
-        if (simulation->workers[i].worker) {
-            wake_ns = wv_earlier(wake_ns, simulation->workers[i].due_ns);
-        }
+        wake_ns = wv_earlier(wake_ns, heard_at(&simulation->workers[i]));
     }
     const size_t alive = wv_simulation_workers(simulation);
     simulation->most_alive = alive > simulation->most_alive ? alive : simulation->most_alive;
@@ -282,8 +296,12 @@ void wv_simulation_run_for(wv_simulation *simulation, uint64_t duration_ms) {
     }
 }
 
-void wv_simulation_pause(wv_simulation *simulation, uint64_t duration_ms) {
+void wv_simulation_stall(wv_simulation *simulation, uint64_t duration_ms) {
     move_clock(simulation, simulation->now.monotonic_ns + duration_ms * WV_NS_PER_MS);
+}
+
+void wv_simulation_pause(wv_simulation *simulation, uint64_t duration_ms) {
+    wv_simulation_stall(simulation, duration_ms);
     for (size_t i = 0; i < WV_MAX_WORKERS; i++) {
         uint64_t *const due_ns = &simulation->workers[i].due_ns;
         *due_ns += *due_ns == UINT64_MAX ? 0 : duration_ms * WV_NS_PER_MS;

@@ -17,7 +17,8 @@ typedef enum wv_conduct { WV_ANSWERS, WV_HANGS, WV_CRASHES, WV_LEAKS, WV_POISONS
 typedef struct wv_simulated_request {
     wv_conduct conduct;
     uint64_t takes_ms;
-    uint64_t unread_ms;   // How much of that its answer lies in the pipe.
+    uint64_t unread_ms;   // How much of that passes after its answer is stamped.
+    size_t answer_size;   // Up to a MiB.
     uint64_t leaks_bytes; // In each fetch.
     uint32_t fetches;
     uint32_t kills;
@@ -30,6 +31,7 @@ typedef struct wv_simulated_worker {
     wv_simulated_request *request;
     wv_frame next; // What it says when it is due; no kind stands for its exit.
     uint64_t due_ns;
+    uint64_t read_from_ns; // It is heard no earlier.
     wv_inbox inbox;
     uint64_t private_bytes;
     bool is_poisoned;
@@ -45,6 +47,7 @@ typedef struct wv_simulation {
     // For the test to read.
     uint32_t starts;
     uint32_t writes; // To workers.
+    uint32_t pauses; // In reading them.
     uint32_t clean_ups;
     uint64_t ticks_ended;
     size_t most_alive;
@@ -73,6 +76,9 @@ void wv_simulation_run_for(wv_simulation *simulation, uint64_t duration_ms);
 
 // Lets that much time pass while neither the agent nor its workers run.
 void wv_simulation_pause(wv_simulation *simulation, uint64_t duration_ms);
+
+// Lets that much time pass while the workers run, and the agent does not.
+void wv_simulation_stall(wv_simulation *simulation, uint64_t duration_ms);
 
 size_t wv_simulation_workers(const wv_simulation *simulation);
 

@@ -277,12 +277,17 @@ static void begin_request(worker_process *process, const wv_frame *request) {
     expect(process, reply, is_rundown ? RUNDOWN_MS : ANSWER_MS);
 }
 
-static bool send_requests(void *handle, const wv_frame *frames, size_t count, uint64_t quiet_ms) {
-    (void)quiet_ms;
+static bool send_requests(void *handle, const wv_frame *frames, size_t count) {
     worker_process *const process = handle;
     wv_inbox_fill(&process->inbox, frames + 1, count - 1);
     begin_request(process, frames);
     return true;
+}
+
+// It does not pause. tests/support/simulation.c does.
+static bool set_reading(void *process, bool is_on) {
+    (void)process;
+    return is_on;
 }
 
 static void kill_process(void *process) {
@@ -296,7 +301,7 @@ static void clean_up(void *context, const wv_source *source, const char *argumen
 
 wv_launcher wv_sim_launcher(wv_spawner *of_agent) {
     spawner = of_agent;
-    return (wv_launcher){NULL, start, send_requests, kill_process, clean_up};
+    return (wv_launcher){NULL, start, send_requests, set_reading, kill_process, clean_up};
 }
 
 void wv_sim_abandon_workers(void) {

@@ -38,9 +38,24 @@ START_TEST(it_agrees_with_an_array_while_series_come_and_go) {
 }
 END_TEST
 
+START_TEST(the_memory_of_a_burst_is_given_back) {
+    wv_seniority seniority = {0};
+    for (uint64_t tick = 1; tick < 400; tick++) {
+        for (uint64_t id = 0; id < (tick == 1 ? SERIES : 10); id++) {
+            wv_seniority_renew(&seniority, id, tick, tick + 3);
+        }
+        seniority.expired_ms = tick;
+    }
+    ck_assert_uint_eq(seniority.by_identity.count, 10);
+    ck_assert_uint_eq(wv_seniority_since(&seniority, 9), 1);
+    wv_seniority_free(&seniority);
+}
+END_TEST
+
 Suite *wv_test_suite(void) {
     TCase *const cases = tcase_create("seniority");
     tcase_add_loop_test(cases, it_agrees_with_an_array_while_series_come_and_go, 0, 5);
+    tcase_add_test(cases, the_memory_of_a_burst_is_given_back);
     Suite *const suite = suite_create("seniority");
     suite_add_tcase(suite, cases);
     return suite;

@@ -17,14 +17,19 @@ const wv_source *wv_source_find(const char *name) {
 
 static wv_simulation *sim;
 
-// Runs two ticks, in which it learns what they cost.
-static void start(const char *requests) {
+// Runs two ticks, in which it learns what they cost. `options` are the collector's.
+static void start_with(const char *interval, const char *options, const char *requests) {
     char config[2048];
-    (void)snprintf(config, sizeof config, "{\"collectors\": {\"first\": {\"ask\": [%s]}}}",
-                   requests);
+    (void)snprintf(config, sizeof config,
+                   "{\"interval\": \"%s\", \"collectors\": {\"first\": {%s \"ask\": [%s]}}}",
+                   interval, options, requests);
     sim = wv_simulation_open(config);
     wv_simulation_run(sim, 2);
-    sim->writes = 0;
+    sim->writes = sim->pauses = 0;
+}
+
+static void start(const char *requests) {
+    start_with("10s", "", requests);
 }
 
 static void finish(void) {
@@ -48,6 +53,7 @@ START_TEST(brief_requests_take_one_write_a_tick) {
     start(ALL);
     wv_simulation_run(sim, 5);
     ck_assert_uint_eq(sim->writes, 5);
+    ck_assert_uint_eq(sim->pauses, 5);
     ck_assert_uint_eq(sim->starts, 1);
     ck_assert_uint_eq(wv_simulation_request(sim, "fact d")->fetches, 7);
     expect_all_but(-1, 7);
@@ -105,15 +111,44 @@ END_TEST
 
 START_TEST(the_time_that_an_answer_lay_unread_is_not_its_cost) {
     start(ALL);
-    wv_simulated_request *const first = wv_simulation_request(sim, "plain a");
-    first->takes_ms = first->unread_ms = 50;
     wv_log_set_level(WV_LOG_DEBUG);
     wv_simulation_run(sim, 1);
     wv_log_set_level(WV_LOG_INFO);
-    // Here the next is late in its place, since it began when that answer was given.
-    ck_assert_uint_eq(wv_simulation_log_count(sim, "error 0, 1 ms"), 3);
-    ck_assert_uint_eq(wv_simulation_log_count(sim, "error 0, 51 ms"), 1);
-    ck_assert_ptr_nonnull(strstr(strstr(wv_buffer_text(&sim->log), ": other b"), "error 0, 51 ms"));
+    ck_assert_uint_eq(sim->pauses, 1);
+    ck_assert_uint_eq(wv_simulation_log_count(sim, "error 0, 1 ms"), 4);
+}
+END_TEST
+
+START_TEST(answers_that_would_fill_the_pipe_are_read_at_once) {
+    start(ALL);
+    wv_simulation_request(sim, "other b")->answer_size = 70000;
+    wv_simulation_run(sim, 4);
+    ck_assert_uint_eq(sim->writes, 4);
+    ck_assert_uint_eq(sim->pauses, 1);
+}
+END_TEST
+
+START_TEST(the_pause_never_outlasts_a_timeout) {
+    start_with("10s", "\"timeout\": \"100ms\",", ALL);
+    wv_simulation_request(sim, "third c")->takes_ms = 80;
+    wv_simulation_run(sim, 5);
+    ck_assert_uint_eq(sim->pauses, 5);
+    ck_assert_uint_eq(sim->starts, 1);
+    expect_all_but(-1, 7);
+}
+END_TEST
+
+// It is longer than this interval's patience, and too short to be taken for a pause of the machine.
+START_TEST(a_stall_of_the_agent_during_the_pause_counts_against_nobody) {
+    start_with("1s", "", ALL);
+    while (sim->pauses == 0) {
+        wv_simulation_run_for(sim, 1);
+    }
+    wv_simulation_stall(sim, 200);
+    wv_simulation_run(sim, 2);
+    ck_assert_uint_eq(sim->starts, 1);
+    ck_assert_uint_eq(wv_simulation_request(sim, "fact d")->fetches, 4);
+    expect_all_but(-1, 4);
 }
 END_TEST
 
@@ -140,6 +175,9 @@ Suite *wv_test_suite(void) {
                         12);
     tcase_add_loop_test(cases, a_stall_ends_no_worker_and_nothing_is_fetched_twice, 0, 2);
     tcase_add_test(cases, the_time_that_an_answer_lay_unread_is_not_its_cost);
+    tcase_add_test(cases, answers_that_would_fill_the_pipe_are_read_at_once);
+    tcase_add_test(cases, the_pause_never_outlasts_a_timeout);
+    tcase_add_test(cases, a_stall_of_the_agent_during_the_pause_counts_against_nobody);
     tcase_add_test(cases, a_worker_that_went_on_with_recalled_requests_is_ended);
     Suite *const suite = suite_create("pipeline");
     suite_add_tcase(suite, cases);
