@@ -29,7 +29,7 @@ PROCESSES = 100
 TICK_MS = 500
 TICKS = 50
 STARTS = 7
-SPANS = 9
+RECORDER_TICKS = 360
 DELIVERY_TICKS = 3
 
 
@@ -251,7 +251,6 @@ def start():
 def recorder() -> Iterator[tuple[str, str, str, bool]]:
     with Stage() as stage:
         folder = Path(stage.enter_context(tempfile.TemporaryDirectory()))
-        stage.start(BASELINE, "crowd", PROCESSES // 2)
         runners = []
         for is_on in (False, True):
             receiver = stage.receiver()
@@ -260,25 +259,32 @@ def recorder() -> Iterator[tuple[str, str, str, bool]]:
             config.write_text(json.dumps(settings))
             agent = stage.start(program("bench_recording"), config, folder / "history", 20)
             runners.append((agent, lambda receiver=receiver: ticks_at(receiver)))
-        wait_until(lambda: runners[1][1]() >= 30, "30 ticks", timeout=600)
-        marks = []
-        for _ in range(SPANS + 1):
-            marks.append([(next_of(count), own.cpu_ns(), *own.own_use()) for own, count in runners])
-            time.sleep(10 * TICK_MS / 1000)
+        bare = stage.receiver()
+        stage.start(BASELINE, "floor", bare.port, TICK_MS)
+        fill_with_processes(stage, bare)
+        filled = runners[1][1]()
+        wait_until(lambda: runners[1][1]() >= filled + 30, "30 ticks", timeout=600)
+
+        def mark() -> list[tuple[int, ...]]:
+            return [(next_of(count), own.cpu_ns(), *own.own_use()) for own, count in runners]
+
+        before = mark()
+        time.sleep(RECORDER_TICKS * TICK_MS / 1000)
+        after = mark()
         written = b"".join(path.read_bytes() for path in (folder / "history").glob("*.wvh"))
-    assert written.count(b"commit_bytes") >= SPANS
+    assert written.count(b"commit_bytes") >= RECORDER_TICKS // 10
 
     def tick_ms(runner: int, column: int) -> float:
-        spans = ((a[runner], b[runner]) for a, b in zip(marks, marks[1:]))
-        return statistics.median((b[column] - a[column]) / (b[0] - a[0]) / 1e6 for a, b in spans)
+        a, b = before[runner], after[runner]
+        return (b[column] - a[column]) / (b[0] - a[0]) / 1e6
 
     whole_ms, off_ms, on_ms = tick_ms(0, 1), tick_ms(0, 2), tick_ms(1, 2)
     share = (on_ms - off_ms) / whole_ms
     yield (
-        "CPU that the history adds to a tick of the default collectors",
+        f"CPU that the history adds to a tick of the default collectors, {PROCESSES} processes",
         "at most 5%",
         f"**{share:.1%}** ({on_ms - off_ms:.2f} ms to {whole_ms:.1f} ms)",
         share <= 0.05,
     )
-    added = (marks[-1][1][3] - marks[-1][0][3]) / MB
+    added = (after[1][3] - after[0][3]) / MB
     yield ("Private memory that it adds", "at most 0.5 MB", f"**{added:.2f} MB**", added <= 0.5)
