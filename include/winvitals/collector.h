@@ -93,6 +93,10 @@ void wv_emit(wv_sample *sample, const wv_metric *metric, wv_value value, wv_tags
 void wv_emit_total(wv_sample *sample, const wv_metric *metric, wv_value total, wv_value increase,
                    wv_tags tags);
 
+// Optional. The same tags, in a form with which several values are emitted more quickly. Pass it to
+// wv_emit and do not read it: a sample that runs out of memory frees it.
+wv_tags wv_hold_tags(wv_sample *sample, wv_tags tags);
+
 // Optional. What is emitted from here on shares `max_series` as one group, and is cut without cost
 // to the collector's other groups. At first, and after NULL, series are grouped by their first tag.
 void wv_begin_group(wv_sample *sample, const char *name);

@@ -358,6 +358,10 @@ void wv_begin_group(wv_sample *sample, const char *name) {
     wv_batch_begin_group(&sample->result.batch, name);
 }
 
+wv_tags wv_hold_tags(wv_sample *sample, wv_tags tags) {
+    return wv_batch_hold_tags(&sample->result.batch, tags);
+}
+
 void wv_emit(wv_sample *sample, const wv_metric *metric, wv_value value, wv_tags tags) {
     wv_emit_total(sample, metric, (wv_value){0}, value, tags);
 }

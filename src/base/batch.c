@@ -37,6 +37,9 @@ static bool is_empty(const wv_tag *tag) {
 }
 
 static bool is_same_set(const tag_set *set, wv_tags tags) {
+    if (tags.items == set->items && tags.count == set->count) {
+        return true;
+    }
     size_t count = 0;
     for (size_t i = 0; i < tags.count; i++) {
         const wv_tag *const tag = &tags.items[i];
@@ -248,6 +251,11 @@ static bool refuse(wv_batch *batch, bool had_room) {
 void wv_batch_begin_group(wv_batch *batch, const char *name) {
     batch->group = name ? wv_arena_copy_text(&batch->memory, name) : NULL;
     batch->group_start = batch->points.count;
+}
+
+wv_tags wv_batch_hold_tags(wv_batch *batch, wv_tags tags) {
+    const tag_set *const set = obtain_tag_set(batch, tags, has_room(batch, WV_BATCH_INSTANCES_END));
+    return set ? (wv_tags){set->items, set->count} : tags;
 }
 
 bool wv_batch_add(wv_batch *batch, const wv_metric *metric, wv_value value, wv_tags tags) {

@@ -63,6 +63,10 @@ bool wv_batch_add(wv_batch *batch, const wv_metric *metric, wv_value value, wv_t
 bool wv_batch_add_with_total(wv_batch *batch, const wv_metric *metric, wv_value value,
                              wv_value total, wv_tags tags);
 
+// The batch's own copy of the tags, which it knows again without comparing them; or `tags`, without
+// room or memory.
+wv_tags wv_batch_hold_tags(wv_batch *batch, wv_tags tags);
+
 // The points that follow share `max_series` as one group; with NULL, by their first tag's key.
 void wv_batch_begin_group(wv_batch *batch, const char *name);
 

@@ -183,6 +183,7 @@ void wv_map_remove(wv_map *map, void *value) {
     *(entry->next ? &entry->next->previous : &map->last) = entry->previous;
     map->latest = map->latest == entry ? entry->previous : map->latest;
     map->count--;
+    map->marked_count = 0;
     if (!map->is_packed) {
         free(entry);
     }

@@ -22,6 +22,9 @@ typedef struct wv_map {
     struct wv_map_node *first;
     struct wv_map_node *last;
     struct wv_map_node *latest; // The one that was obtained last.
+    // For sweep.c: at least this many values were marked at that time.
+    size_t marked_count;
+    uint64_t marked_at;
 } wv_map;
 
 // The same on every platform and in every run. Chain hashes through `seed`.

@@ -10,7 +10,12 @@ static size_t mark_offset(const void *value) {
 
 void *wv_map_mark(wv_map *map, const void *key, size_t key_size, size_t value_size, uint64_t now) {
     void *const value = wv_map_obtain(map, key, key_size, value_size + sizeof now);
+    if (map->marked_at != now) {
+        map->marked_at = now;
+        map->marked_count = 0;
+    }
     if (value) {
+        map->marked_count += wv_map_marked_at(value) != now;
         wv_map_mark_value(value, now);
     }
     return value;
@@ -27,6 +32,10 @@ uint64_t wv_map_marked_at(const void *value) {
 }
 
 void wv_map_sweep(wv_map *map, uint64_t now, uint64_t max_age, wv_destructor *destroy) {
+    // Mostly nothing has gone, and a walk would only miss the cache for each value.
+    if (map->marked_at == now && map->marked_count == map->count) {
+        return;
+    }
     void *next = NULL;
     for (void *value = wv_map_first(map); value; value = next) {
         next = wv_map_next(value);

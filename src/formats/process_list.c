@@ -121,12 +121,6 @@ wv_value wv_thread_cpu_time(const wv_process *process, uint32_t index) {
                wv_thread_value(process, index, WV_THREAD_KERNEL_TIME));
 }
 
-void wv_process_prefetch_threads(const wv_process *process) {
-    enum { MOST = 16 }; // The processor foresees the rest.
-    const size_t count = process->thread_records < MOST ? process->thread_records : MOST;
-    wv_prefetch(process->record + WV_PROCESS_RECORD_SIZE, count * WV_THREAD_RECORD_SIZE);
-}
-
 uint32_t wv_process_live_threads(const wv_process *process) {
     const uint8_t *const threads = process->record + WV_PROCESS_RECORD_SIZE;
     const size_t state_at = wv_thread_places[WV_THREAD_STATE].offset;

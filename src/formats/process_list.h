@@ -91,9 +91,6 @@ wv_value wv_thread_cpu_time(const wv_process *process, uint32_t index);
 // Without any that are listed as terminated.
 uint32_t wv_process_live_threads(const wv_process *process);
 
-// Has the thread records brought into the cache, for a caller that will soon read them.
-void wv_process_prefetch_threads(const wv_process *process);
-
 // In snake case, as in "deferred_ready" and "wr_queue"; "unknown" past the counts above.
 const char *wv_thread_state_name(uint64_t state);
 const char *wv_wait_reason_name(uint64_t reason);

@@ -173,9 +173,7 @@ static const char *parse(table_state *state, const wv_sample *sample, const wv_a
     // An older list, of a slower sample, says nothing about the processes that started after it.
     if (list->time.monotonic_ns >= state->newest.monotonic_ns) {
         state->newest = list->time;
-        if (state->histories.count > state->table.count) {
-            wv_map_sweep(&state->histories, state->list_number, 0, clear_history);
-        }
+        wv_map_sweep(&state->histories, state->list_number, 0, clear_history);
     }
     wv_matcher_begin_list(state->matcher, list->time.monotonic_ns);
     state->data = list->data;
@@ -312,8 +310,18 @@ const wv_process_table *wv_processes_with_services(wv_sample *sample, wv_naming 
     return state ? &state->table : NULL;
 }
 
+// How far ahead a walk prefetches, and how many threads: the processor foresees the rest.
+enum { AHEAD = 4, MAX_PREFETCHED_THREADS = 16 };
+
+void wv_prefetch_threads(const wv_process_table *table, size_t index) {
+    if (index + AHEAD < table->count) {
+        const wv_process *const coming = &table->items[index + AHEAD].raw;
+        const size_t count = (size_t)wv_earlier(coming->thread_records, MAX_PREFETCHED_THREADS);
+        wv_prefetch(coming->record + WV_PROCESS_RECORD_SIZE, count * WV_THREAD_RECORD_SIZE);
+    }
+}
+
 const wv_listed_process *wv_process_at(const wv_process_table *table, size_t index) {
-    enum { AHEAD = 4 };
     if (index + AHEAD < table->count) {
         const wv_listed_process *const coming = &table->items[index + AHEAD];
         wv_prefetch(coming->raw.record, WV_PROCESS_RECORD_SIZE);

@@ -46,6 +46,9 @@ void wv_supply_services(wv_sample *sample, const wv_answer *list);
 // cache.
 const wv_listed_process *wv_process_at(const wv_process_table *table, size_t index);
 
+// For such a walk that reads threads too.
+void wv_prefetch_threads(const wv_process_table *table, size_t index);
+
 // NULL if there is no such process. Takes constant time.
 const wv_listed_process *wv_process_by_pid(const wv_process_table *table, uint32_t pid);
 

@@ -137,7 +137,6 @@ bool wv_choice_update(wv_instance_choice *choice, const wv_set_object *rule,
     const bool sends_instances =
         rule->total == WV_SET_TOTAL_NEVER || rule->total == WV_SET_TOTAL_IF_ALONE;
     size_t total = SIZE_MAX;
-    size_t names_seen = 0;
     for (size_t i = 0; i < reader->count; i++) {
         if (is_whole || reader->instances[i].is_total) {
             total = i;
@@ -147,7 +146,6 @@ bool wv_choice_update(wv_instance_choice *choice, const wv_set_object *rule,
             if (!known) {
                 return false;
             }
-            names_seen += reader->instances[i].duplicate == 0;
             choice->unfit += known->is_unfit;
             if (known->group) {
                 join(choice, known->group, i, now_ns);
@@ -161,8 +159,8 @@ bool wv_choice_update(wv_instance_choice *choice, const wv_set_object *rule,
         }
         join(choice, group, total, now_ns);
     }
-    if (choice->names.count > names_seen || choice->groups.count > choice->present) {
-        wv_map_sweep(&choice->names, now_ns, WV_PLACE_KEPT_MS * WV_NS_PER_MS, NULL);
+    wv_map_sweep(&choice->names, now_ns, WV_PLACE_KEPT_MS * WV_NS_PER_MS, NULL);
+    if (choice->groups.count > choice->present) {
         wv_map_sweep(&choice->groups, now_ns, WV_PLACE_KEPT_MS * WV_NS_PER_MS, NULL);
     }
     const uint64_t cap = options->max_instances ? options->max_instances : rule->max_instances;

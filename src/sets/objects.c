@@ -284,12 +284,13 @@ static void emit_group(const reading *each, const wv_buffer *counters, wv_tags t
     wv_tag_list own;
     wv_tag_list_set(&own, tags);
     wv_tag_list_add_pairs(&own, wv_map_key(group), wv_map_key_size(group));
+    const wv_tags held = wv_hold_tags(sample, (wv_tags){own.items, own.count});
     for (size_t i = 0; i < counters->size / sizeof(found_counter); i++) {
         const found_counter *const counter = (const found_counter *)counters->data + i;
         wv_tag_list more;
-        tags = (wv_tags){own.items, own.count};
+        tags = held;
         if (counter->tags.count > 0) {
-            wv_tag_list_set(&more, tags);
+            wv_tag_list_set(&more, (wv_tags){own.items, own.count});
             wv_tag_list_add(&more, counter->tags);
             tags = (wv_tags){more.items, more.count};
         }

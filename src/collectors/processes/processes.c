@@ -401,9 +401,7 @@ static bool sum_processes(usage_state *usage, const wv_sample *sample,
         if (!process->label && !process->is_undecided) {
             continue;
         }
-        if (i + 1 < table->count && process[1].label) {
-            wv_process_prefetch_threads(&process[1].raw);
-        }
+        wv_prefetch_threads(table, i);
         // A label in doubt keeps its baselines, so that the next sample covers this one too.
         const wv_process_key id = wv_key_of_process(process);
         wv_baseline *const baselines = wv_map_mark(

@@ -120,7 +120,7 @@ bool wv_busy_together_observe(wv_busy_together *state, wv_sample *sample,
     state->samples++;
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < table->count; i++) {
-        has_memory = observe_process(&all, &table->items[i]);
+        has_memory = observe_process(&all, wv_process_at(table, i));
     }
     if (all.text.size > 0 && all.processes > MAX_NAMED_PROCESSES) {
         wv_buffer_printf(&all.text, "; and %zu more", all.processes - MAX_NAMED_PROCESSES);

@@ -339,7 +339,8 @@ static void observe_processes(suspect_report *report, const wv_process_table *ta
                               const wv_trend_limits *limits) {
     wv_leaks *const leaks = report->leaks;
     for (size_t i = 0; i < table->count; i++) {
-        const wv_listed_process *const process = &table->items[i];
+        const wv_listed_process *const process = wv_process_at(table, i);
+        wv_prefetch_threads(table, i);
         wv_trend *const trends =
             wv_leaks_follow(leaks, WV_SUBJECT_PROCESS, process->raw.pid, process->raw.created);
         report->failed |= !trends;

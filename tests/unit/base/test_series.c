@@ -88,6 +88,22 @@ START_TEST(a_metric_is_not_taken_for_one_that_shares_its_name) {
 }
 END_TEST
 
+START_TEST(held_tags_name_the_same_series_and_a_part_of_them_another) {
+    const wv_metric metric = {.name = "m"};
+    const wv_tag tags[] = {{"a", "1"}, {"empty", ""}, {"b", "2"}};
+    wv_batch batch = {0};
+    const wv_tags held = wv_batch_hold_tags(&batch, WV_TAGS(tags));
+    ck_assert_uint_eq(batch.points.count, 0);
+    const wv_tags turns[] = {held, {held.items, 1}, held, WV_TAGS(tags)};
+    for (size_t i = 0; i < WV_COUNT_OF(turns); i++) {
+        ck_assert(wv_batch_add(&batch, &metric, wv_whole(1), turns[i]));
+    }
+    ck_assert_uint_eq(batch.points.count, 2);
+    ck_assert_uint_eq(wv_batch_first(&batch)->value.whole, 3);
+    wv_batch_free(&batch);
+}
+END_TEST
+
 START_TEST(tags_that_resemble_the_last_ones_make_a_series_of_their_own) {
     const wv_metric metric = {.name = "m"};
     const wv_tag sets[][2] = {
@@ -212,6 +228,7 @@ Suite *wv_test_suite(void) {
     tcase_add_test(cases, keys_asked_for_in_turn_are_found_while_others_come_and_go);
     tcase_add_test(cases, a_key_can_join_where_it_is_asked_for);
     tcase_add_test(cases, a_metric_is_not_taken_for_one_that_shares_its_name);
+    tcase_add_test(cases, held_tags_name_the_same_series_and_a_part_of_them_another);
     tcase_add_test(cases, tags_that_resemble_the_last_ones_make_a_series_of_their_own);
     tcase_add_loop_test(cases, sums_agree_with_an_array_in_any_order_of_metrics_and_tags, 0, 3);
     tcase_add_test(cases, a_sum_that_overflows_is_left_out_and_does_not_start_again);

@@ -28,6 +28,24 @@ START_TEST(a_sweep_removes_only_what_is_older_than_the_age) {
 }
 END_TEST
 
+START_TEST(what_has_gone_is_swept_however_often_the_rest_is_marked_or_removed) {
+    wv_map map = {0};
+    for (const char *key = "abc"; *key; key++) {
+        ck_assert_ptr_nonnull(wv_map_mark(&map, key, 1, 1, 1));
+    }
+    for (const char *key = _i == 0 ? "aab" : "ab"; *key; key++) {
+        ck_assert_ptr_nonnull(wv_map_mark(&map, key, 1, 1, 2));
+    }
+    if (_i == 1) {
+        wv_map_remove(&map, wv_map_find(&map, "b", 1));
+    }
+    wv_map_sweep(&map, 2, 0, NULL);
+    ck_assert_ptr_nonnull(wv_map_find(&map, "a", 1));
+    ck_assert_ptr_null(wv_map_find(&map, "c", 1));
+    wv_map_free(&map);
+}
+END_TEST
+
 START_TEST(a_mark_shares_no_byte_with_the_value_or_the_key) {
     const size_t size = (size_t)_i;
     wv_map map = {0};
@@ -45,6 +63,8 @@ Suite *wv_test_suite(void) {
     TCase *tests = tcase_create("sweep");
     tcase_add_test(tests, a_sweep_removes_only_what_is_older_than_the_age);
     tcase_add_loop_test(tests, a_mark_shares_no_byte_with_the_value_or_the_key, 0, 18);
+    tcase_add_loop_test(tests, what_has_gone_is_swept_however_often_the_rest_is_marked_or_removed,
+                        0, 2);
     Suite *suite = suite_create("sweep");
     suite_add_tcase(suite, tests);
     return suite;
