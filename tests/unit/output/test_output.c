@@ -704,7 +704,8 @@ START_TEST(memory_stays_flat_while_series_come_and_go) {
     open_harness(CONFIG("'max_series':100,", STATSD(",'exclude':['x']")));
     const uint16_t port = harness.inbox.port;
     wv_inbox_close(&harness.inbox);
-    size_t warm = 0;
+    // Series that have gone are freed in bulk, so it goes by the peak of each hundred ticks.
+    size_t peaks[10] = {0};
     for (int tick = 0; tick < 1000; tick++) {
         wv_output_harness_send(&harness, "m", tick * 110, tick * 110 + 110);
         wv_output_harness_end_tick(&harness);
@@ -713,9 +714,10 @@ START_TEST(memory_stays_flat_while_series_come_and_go) {
             (void)uv_run(&harness.loop, UV_RUN_DEFAULT);
             reload(CONFIG("'max_series':100,", STATSD(",'exclude':['x']")));
         }
-        warm = tick == 99 ? wv_test_heap_in_use() : warm;
+        const size_t heap = wv_test_heap_in_use();
+        peaks[tick / 100] = heap > peaks[tick / 100] ? heap : peaks[tick / 100];
     }
-    ck_assert_uint_le(wv_test_heap_in_use(), warm + 16384);
+    ck_assert_uint_le(peaks[9], peaks[0] + 16384);
     ck_assert_uint_gt(wv_output_series_dropped(harness.output), 1000);
     wv_inbox_open(&harness.inbox, &harness.loop, "127.0.0.1", port);
     wv_output_harness_close(&harness);
