@@ -41,8 +41,11 @@ def dotnet() -> Iterator[tuple[str, str, str, bool | None]]:
             shops = list(starters.map(lambda role: start_serving(stage, role), roles))
         off, on = stage.receiver(), stage.receiver()
         settings = {"interval": f"{INTERVAL_SECONDS}s", "watch": WATCH}
+        # One after the other: first ticks that meet are slow, and leave a spare worker behind.
+        control = stage.agent([off], **settings)
+        off.wait_for("winvitals.running")
         families = [
-            stage.agent([off], **settings),
+            control,
             stage.agent([on], collectors={"dotnet_runtime": True}, **settings),
             stage.start(BASELINE, "pair"),
         ]
@@ -74,10 +77,10 @@ def dotnet() -> Iterator[tuple[str, str, str, bool | None]]:
         [("CPU for a tick", " ms"), ("Private memory", " MB"), ("Threads", "")]
     ):
         read = statistics.median(use[column] for use in uses[:APPLICATIONS])
-        control = statistics.median(use[column] for use in uses[APPLICATIONS:])
+        unread = statistics.median(use[column] for use in uses[APPLICATIONS:])
         yield (
             f"{what} that being read adds to an idle web application",
             "",
-            f"**{read - control:.1f}{unit}** ({read:.1f} against {control:.1f})",
+            f"**{read - unread:.1f}{unit}** ({read:.1f} against {unread:.1f})",
             None,
         )
