@@ -111,7 +111,7 @@ static void begin_request(wv_simulated_worker *process, const wv_frame *frame, u
 static bool send_requests(void *handle, const wv_frame *frames, size_t count) {
     wv_simulated_worker *const process = handle;
     current->writes++;
-    wv_inbox_fill(&process->inbox, frames + 1, count - 1);
+    wv_pending_frames_fill(&process->pending, frames + 1, count - 1);
     begin_request(process, frames, current->now.monotonic_ns);
     return true;
 }
@@ -163,11 +163,11 @@ static void act(wv_simulation *simulation, wv_simulated_worker *process) {
     }
     wv_frame following;
     if (frame.kind == WV_FRAME_ANSWER &&
-        wv_inbox_next(&process->inbox, frame.answer.time.monotonic_ns, &following)) {
+        wv_pending_frames_next(&process->pending, frame.answer.time.monotonic_ns, &following)) {
         begin_request(process, &following, at_ns);
     }
     if (frame.kind == 0) {
-        wv_buffer_free(&process->inbox.bytes);
+        wv_buffer_free(&process->pending.bytes);
         process->worker = NULL;
         wv_scheduler_on_exit(simulation->scheduler, worker);
     } else {
@@ -333,7 +333,7 @@ void wv_simulation_close(wv_simulation *simulation) {
         if (simulation->workers[i].worker) {
             wv_scheduler_on_exit(simulation->scheduler, simulation->workers[i].worker);
         }
-        wv_buffer_free(&simulation->workers[i].inbox.bytes);
+        wv_buffer_free(&simulation->workers[i].pending.bytes);
     }
     wv_scheduler_close(simulation->scheduler);
     wv_log_set_writer(wv_log_to_stderr);

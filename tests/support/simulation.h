@@ -8,7 +8,7 @@
 #define WV_TESTS_SUPPORT_SIMULATION_H
 
 #include "agent/ticker.h"
-#include "support/inbox.h"
+#include "support/pending_frames.h"
 #include "workers/scheduler.h"
 
 // One that poisons is answered, and leaves its worker to crash in the next request.
@@ -32,7 +32,7 @@ typedef struct wv_simulated_worker {
     wv_frame next; // What it says when it is due; no kind stands for its exit.
     uint64_t due_ns;
     uint64_t read_from_ns; // It is heard no earlier.
-    wv_inbox inbox;
+    wv_pending_frames pending;
     uint64_t private_bytes;
     bool is_poisoned;
 } wv_simulated_worker;

@@ -25,7 +25,7 @@
 #include "formats/tcp_table.h"
 #include "formats/textfile.h"
 #include "formats/volumes.h"
-#include "support/inbox.h"
+#include "support/pending_frames.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -37,7 +37,7 @@ typedef struct worker_process {
     wv_worker *worker; // NULL for a free place.
     wv_frame next;     // What it says when the timer is due; no kind stands for its exit.
     wv_buffer data;
-    wv_inbox inbox;
+    wv_pending_frames pending;
     bool is_stuck;
 } worker_process;
 
@@ -202,7 +202,7 @@ static void forget(worker_process *process) {
     wv_worker *const worker = process->worker;
     (void)uv_timer_stop(&process->timer);
     wv_buffer_free(&process->data);
-    wv_buffer_free(&process->inbox.bytes);
+    wv_buffer_free(&process->pending.bytes);
     process->worker = NULL;
     process->is_stuck = false;
     wv_sim.workers--;
@@ -219,7 +219,7 @@ static void act(uv_timer_t *timer) {
         process->data = (wv_buffer){0};
         wv_frame following;
         if (frame.kind == WV_FRAME_ANSWER &&
-            wv_inbox_next(&process->inbox, frame.answer.time.monotonic_ns, &following)) {
+            wv_pending_frames_next(&process->pending, frame.answer.time.monotonic_ns, &following)) {
             begin_request(process, &following);
         }
         wv_scheduler_on_frame(scheduler_now(), process->worker, &frame);
@@ -279,7 +279,7 @@ static void begin_request(worker_process *process, const wv_frame *request) {
 
 static bool send_requests(void *handle, const wv_frame *frames, size_t count) {
     worker_process *const process = handle;
-    wv_inbox_fill(&process->inbox, frames + 1, count - 1);
+    wv_pending_frames_fill(&process->pending, frames + 1, count - 1);
     begin_request(process, frames);
     return true;
 }
