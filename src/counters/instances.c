@@ -21,7 +21,6 @@ typedef struct lossy_name {
 typedef struct listing {
     wv_instance_list *list;
     const wv_counter_reply *reply;
-    wv_identifying_counters ids;
     uint32_t parent_index; // Only the first parent object that an instance names is followed.
     const char **parents;
     size_t parent_count;
@@ -145,8 +144,8 @@ static bool add_instance(listing *work, const wv_perf_instance *record) {
     instance->is_total = is_total(instance->name);
     uint64_t ids[2] = {0};
     if (!instance->is_total) {
-        (void)wv_perf_read(record, &work->ids.pid, &ids[0]);
-        (void)wv_perf_read(record, &work->ids.thread, &ids[1]);
+        (void)wv_perf_read(record, &list->ids.pid, &ids[0]);
+        (void)wv_perf_read(record, &list->ids.thread, &ids[1]);
     }
     instance->pid = ids[0] <= UINT32_MAX ? (uint32_t)ids[0] : 0;
     const uint64_t hash = hash_of_name(work, instance->path_name);
@@ -197,18 +196,17 @@ static bool tell_from_namesakes(listing *work, wv_counter_instance *instance) {
 }
 
 // 0 if an instance has a parent, since that name is in another object.
-static uint64_t fingerprint_of(const listing *work) {
-    wv_perf_object rest = work->reply->object;
+static uint64_t fingerprint_of(wv_perf_object rest, const wv_identifying_counters *counters) {
     uint64_t hash = rest.code_page;
     for (wv_perf_instance record; wv_perf_next_instance(&rest, &record);) {
         if (record.parent_index != 0) {
             return 0;
         }
         hash = wv_hash(hash, record.name, record.name_size);
-        if (work->ids.pid.size > 0 || work->ids.thread.size > 0) {
+        if (counters->pid.size > 0 || counters->thread.size > 0) {
             uint64_t ids[2] = {0};
-            (void)wv_perf_read(&record, &work->ids.pid, &ids[0]);
-            (void)wv_perf_read(&record, &work->ids.thread, &ids[1]);
+            (void)wv_perf_read(&record, &counters->pid, &ids[0]);
+            (void)wv_perf_read(&record, &counters->thread, &ids[1]);
             hash = wv_hash(hash, ids, sizeof ids);
         }
     }
@@ -219,20 +217,16 @@ const char *wv_instance_list_read(wv_instance_list *list, const wv_counter_reply
     if (list->ids.definitions != reply->definitions) {
         list->ids = find_identifying_counters(reply);
     }
-    listing work = {.list = list,
-                    .reply = reply,
-                    .ids = list->ids,
-                    .names.is_packed = true,
-                    .processes.is_packed = true};
     // Most objects have the same instances in every sample.
-    const uint64_t fingerprint = fingerprint_of(&work);
+    const uint64_t fingerprint = fingerprint_of(reply->object, &list->ids);
     if (fingerprint != 0 && fingerprint == list->fingerprint &&
         list->count == reply->object.instances.left) {
         return NULL;
     }
-    wv_instance_list_free(list);
-    list->fingerprint = fingerprint;
-    list->ids = work.ids;
+    wv_arena_free(&list->memory);
+    *list = (wv_instance_list){.fingerprint = fingerprint, .ids = list->ids};
+    listing work = {
+        .list = list, .reply = reply, .names.is_packed = true, .processes.is_packed = true};
     wv_perf_object rest = reply->object;
     if (rest.instances.left == 0) {
         return NULL;

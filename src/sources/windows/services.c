@@ -212,12 +212,11 @@ static void add_listed(wv_buffer *out, SC_HANDLE manager,
 }
 
 static uint32_t add_named(wv_buffer *out, const wchar_t *name) {
-    SC_HANDLE manager = OpenSCManagerW(NULL, NULL, SC_MANAGER_CONNECT);
+    SC_HANDLE manager = open_manager();
     if (!manager) {
         return wv_last_error();
     }
     add_startup(out, manager, name);
-    CloseServiceHandle(manager);
     return 0;
 }
 
