@@ -137,10 +137,11 @@ static uint64_t next_due(const wv_ticker *ticker, uint64_t now_ns) {
     if (is_last_tick(ticker) || is_held_up(ticker, now_ns)) {
         return UINT64_MAX;
     }
-    const wv_config *const config = wv_sampler_config(ticker->sampler);
     uint64_t due_ns = ticker->tick_schedule.due_ns;
-    for (size_t i = 0; i < config->collector_count; i++) {
-        due_ns = wv_earlier(due_ns, due_at(ticker, &config->collectors[i]));
+    for (const schedule *each = wv_map_first(&ticker->schedules); each; each = wv_map_next(each)) {
+        if (each->due_ns < due_ns && !wv_sampler_is_sampling(ticker->sampler, wv_map_key(each))) {
+            due_ns = each->due_ns;
+        }
     }
     return due_ns;
 }
