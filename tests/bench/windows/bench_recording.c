@@ -24,6 +24,21 @@ static void WINAPI get_hurried_time(FILETIME *time) {
     memcpy(time, &now, sizeof now);
 }
 
+static DWORD WINAPI do_nothing(void *unused) {
+    (void)unused;
+    return 0;
+}
+
+// The service starts with several threads at once, with a history or without. One stays, and Wine
+// keeps a megabyte for the last that ends.
+static void use_threads_as_the_service_does(void) {
+    HANDLE thread = CreateThread(NULL, 0, do_nothing, NULL, 0, NULL);
+    (void)WaitForSingleObject(thread, INFINITE);
+    (void)CloseHandle(thread);
+    wv_logging_apply(&(wv_log_config){.level = WV_LOG_INFO}, false);
+    wv_log(WV_LOG_INFO, "started");
+}
+
 int wv_main(int argc, char **argv) {
     // Workers are this executable too.
     if (argc != 4 || strcmp(argv[1], "worker") == 0) {
@@ -35,9 +50,7 @@ int wv_main(int argc, char **argv) {
     wv_config *const config = wv_config_load(argv[1], wv_collectors, &errors);
     (void)fputs(wv_buffer_text(&errors), stderr);
     wv_buffer_free(&errors);
-    // As in the service, a thread logs the start. Wine keeps a megabyte for the last one to end.
-    wv_logging_apply(&(wv_log_config){.level = WV_LOG_INFO}, false);
-    wv_log(WV_LOG_INFO, "started");
+    use_threads_as_the_service_does();
     const wv_agent_settings settings = {.history_folder = argv[2]};
     return config && wv_agent_start(uv_default_loop(), config, &settings)
                ? uv_run(uv_default_loop(), UV_RUN_DEFAULT)

@@ -2,6 +2,7 @@
 // `reload`, and stops. The service runs on a fiber, so that the calls of both sides keep one order.
 #include "support/output_harness.h"
 
+#include "base/task.h"
 #include "faults/allocation.h"
 #include "faults/windows/failing_command.h"
 #include "support/heap.h"
@@ -110,12 +111,12 @@ static HANDLE WINAPI make_handle(void) {
     return CreateEventW(NULL, FALSE, FALSE, NULL);
 }
 
-// The thread that reads the config does all its work at once.
-static HANDLE WINAPI run_thread(void *security, unsigned stack, unsigned (*work)(void *),
-                                void *context) {
-    (void)security, (void)stack;
+// The thread that reads the config does all its work at once, and does not stay for more.
+static HANDLE WINAPI run_thread(void *security, unsigned stack, unsigned (*enter)(void *),
+                                wv_thread_start *start) {
+    (void)security, (void)stack, (void)enter;
     wv_hold_faults(false);
-    (void)work(context);
+    start->run(start);
     wv_hold_faults(true);
     return make_handle();
 }
