@@ -43,18 +43,13 @@ static device_name device_of_root(const wchar_t *root) {
 }
 
 // From A: on. A letter that `subst` made has no device: it repeats a folder of another.
-static void devices_of_letters(DWORD in_use, device_name devices[DRIVE_LETTERS]) {
+static void devices_of_letters(device_name devices[DRIVE_LETTERS]) {
+    const DWORD in_use = GetLogicalDrives();
     for (unsigned i = 0; i < DRIVE_LETTERS; i++) {
         const wchar_t name[] = {(wchar_t)(L'A' + i), L':', L'\0'};
         devices[i] = in_use >> i & 1 ? device_of(name) : (device_name){{0}};
     }
 }
-
-// The mounts of all volumes are asked for along with their list, and go by its letters.
-enum { LETTERS_KEPT_MS = 1000 };
-
-static DWORD listed_letters;
-static uint64_t listed_at_ms;
 
 enum { MAX_VOLUMES = 4096 };
 
@@ -94,9 +89,7 @@ static uint32_t add_managed_volumes(wv_buffer *out, device_name *unlisted) {
 // telling the mount manager.
 static uint32_t fetch_volume_list(wv_fetch *fetch) {
     device_name unlisted[DRIVE_LETTERS];
-    listed_letters = GetLogicalDrives();
-    listed_at_ms = GetTickCount64();
-    devices_of_letters(listed_letters, unlisted);
+    devices_of_letters(unlisted);
     const uint32_t error = add_managed_volumes(&fetch->data, unlisted);
     for (size_t i = 0; i < DRIVE_LETTERS && !error; i++) {
         if (unlisted[i].text[0]) {
@@ -135,8 +128,7 @@ static wchar_t *shortest_path(wchar_t *paths) {
 // The mount manager knows only the letters that it gave out itself.
 static void append_letters(wchar_t *paths, const device_name *device) {
     device_name devices[DRIVE_LETTERS];
-    const bool is_listed = listed_letters && GetTickCount64() - listed_at_ms < LETTERS_KEPT_MS;
-    devices_of_letters(is_listed ? listed_letters : GetLogicalDrives(), devices);
+    devices_of_letters(devices);
     for (size_t i = 0; i < DRIVE_LETTERS && device->text[0]; i++) {
         if (_wcsicmp(devices[i].text, device->text) == 0) {
             const wchar_t root[] = {(wchar_t)(L'A' + i), L':', L'\\', L'\0', L'\0'};
