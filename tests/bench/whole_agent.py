@@ -4,17 +4,19 @@ import contextlib
 import ctypes
 import json
 import shutil
+import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from product import BASELINE, MB, Stage, cpu_ns_of, fill_with_processes, next_of, ticks_at
+from product import BASELINE, MB, Stage, cpu_ns_of, fill_with_processes, ticks_at
 from support.process import wait_until
 from support.target import program
 
 INTERVAL_MS = 10000
 TICKS = 30  # Five minutes, in which everything that is read seldom is read once.
+COPIES = 4  # Of each program, since two of the same differ by up to a tenth.
 OUTAGE_COLLECTORS = ("events", "certificates", "ports", "os", "tasks", "textfile")
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -44,45 +46,62 @@ class Agent:
             with contextlib.suppress(OSError):
                 if file.read_text().strip() == self._name:
                     total += cpu_ns_of(int(file.parent.name))
+        assert total > 0, f"no process is named {self._name}; Linux keeps 15 characters"
         return total
 
     def private_bytes(self) -> list[int]:
         return list(self._process.private_bytes())
 
 
+class Floor:
+    def __init__(self, stage: Stage) -> None:
+        self._receiver = stage.receiver()
+        self._process = stage.start(BASELINE, "floor", self._receiver.port, INTERVAL_MS)
+
+    def ticks(self) -> int:
+        return len(self._receiver.datagrams)
+
+    def cpu_ns(self) -> int:
+        return int(self._process.cpu_ns())
+
+
+def tick_ms_of(runners: list[Agent | Floor], meanwhile: Callable[[], None]) -> list[float]:
+    """Each is marked just after one of its own ticks, and again TICKS later."""
+    starts = [each.ticks() + 1 for each in runners]
+    marks: list[list[tuple[int, int]]] = [[] for _ in runners]
+    while any(len(own) < 2 for own in marks):
+        for each, start, own in zip(runners, starts, marks):
+            if len(own) < 2 and each.ticks() >= start + TICKS * len(own):
+                own.append((each.ticks(), each.cpu_ns()))
+        meanwhile()
+        time.sleep(0.25)
+    return [(last[1] - first[1]) / (last[0] - first[0]) / 1e6 for first, last in marks]
+
+
 def agent() -> Iterator[tuple[str, str, str, bool | None]]:
     with Stage() as stage:
         # Wine's processes are orphans. As ours they stay, with their CPU time, until we end.
         prctl = ctypes.CDLL(None).prctl
-        bare, counting = stage.receiver(), stage.receiver()
+        counting = stage.receiver()
         stage.start(BASELINE, "floor", counting.port, 500)
         wait_until(lambda: counting.datagrams, "the floor")
         assert prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
         stage.callback(prctl, PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
-        floor = stage.start(BASELINE, "floor", bare.port, INTERVAL_MS)
-        whole, fewer = Agent(stage, "bench_whole"), Agent(stage, "bench_fewer", OUTAGE_COLLECTORS)
-        for each in (whole, fewer):
+        runners: list[Agent | Floor] = []
+        for copy in range(COPIES):
+            whole = Agent(stage, f"wv_whole{copy}")
+            runners += [Floor(stage), whole, Agent(stage, f"wv_fewer{copy}", OUTAGE_COLLECTORS)]
+            time.sleep(1)  # Sets the floors' ticks apart.
+        for each in runners:
             wait_until(lambda: each.ticks() >= 3, "three ticks")
         processes = fill_with_processes(stage, counting)()
-
-        # Each is marked just after one of its own ticks.
-        runners = [(lambda: len(bare.datagrams), floor.cpu_ns)]
-        runners += [(each.ticks, each.cpu_ns) for each in (whole, fewer)]
-        before = [(next_of(count), cpu_ns()) for count, cpu_ns in runners]
-        after: dict[int, tuple[int, int]] = {}
         memory: dict[int, list[list[int]]] = {}
-        while len(after) < len(runners):
-            memory.setdefault(whole.ticks(), []).append(whole.private_bytes())
-            for i, (count, cpu_ns) in enumerate(runners):
-                if i not in after and count() >= before[i][0] + TICKS:
-                    after[i] = (count(), cpu_ns())
-            time.sleep(0.25)
+        costs = tick_ms_of(
+            runners, lambda: memory.setdefault(whole.ticks(), []).append(whole.private_bytes())
+        )
         assert any(b"commit_bytes" in path.read_bytes() for path in whole.history.glob("*.wvh"))
 
-    floor_ms, whole_ms, fewer_ms = (
-        (after[i][1] - cpu_ns) / (after[i][0] - ticks) / 1e6
-        for i, (ticks, cpu_ns) in enumerate(before)
-    )
+    floor_ms, whole_ms, fewer_ms = (statistics.mean(costs[kind::3]) for kind in range(3))
     yield (
         f"CPU for a tick: {processes} processes, every default collector and the history",
         "at most 1.6 × the floor",
