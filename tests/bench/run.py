@@ -10,6 +10,7 @@ from pathlib import Path
 
 import busy_server
 import dotnet_cost
+import installed_service
 import native
 import product
 import whole_agent
@@ -20,6 +21,7 @@ BENCHMARKS = {
     "busy": busy_server.busy,
     "tick": product.tick,
     "memory": product.memory,
+    "service": installed_service.service,
     "size": product.size,
     "walk": native.walk,
     "json": native.encode,
