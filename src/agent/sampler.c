@@ -98,12 +98,12 @@ static bool open_collector(wv_sampler *sampler, running_collector *running,
 
 // Closes an idle collector that the current config has turned off or given other options.
 static void close_if_outdated(wv_sampler *sampler, running_collector *running) {
+    if (running->sample || running->opened_with == sampler->current) {
+        return;
+    }
     const wv_collector_config *const now =
         wv_config_collector(sampler->current->config, wv_map_key(running));
     const bool is_on = now && now->enabled;
-    if (running->sample) {
-        return;
-    }
     if (running->state &&
         (!is_on || strcmp(running->settings->options_text, now->options_text) != 0)) {
         close_collector(running);
