@@ -5,7 +5,9 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#define SUBJECT_START "counter object \""
 enum { SUBJECT_SIZE = 256 };
 
 typedef struct query {
@@ -22,10 +24,10 @@ static const wv_answer *ask(wv_sample *sample, const wv_counter_names *names, co
         return NULL;
     }
     asked->name = wv_counter_names_english(names, asked->indexes.items[0], &asked->spare);
-    char subject[SUBJECT_SIZE];
-    (void)snprintf(subject, sizeof subject, "counter object \"%.*s\"",
-                   (int)wv_text_fit(asked->name, sizeof subject - sizeof "counter object \"\""),
-                   asked->name);
+    char subject[SUBJECT_SIZE] = SUBJECT_START;
+    wv_text_copy(subject + strlen(SUBJECT_START), sizeof subject - sizeof SUBJECT_START,
+                 asked->name);
+    subject[strlen(subject)] = '"';
     const wv_indexes_text argument = wv_object_indexes_format(&asked->indexes);
     const wv_tuning_text tuning = wv_counter_tuning_of(sample);
     return wv_ask(sample, &(wv_request){.source = WV_SOURCE_COUNTER_BLOCK,

@@ -2,15 +2,23 @@
 
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <string.h>
+
+// Each request is put together in every sample, and printf would be much of that. Returns the end.
+static char *write_number(char *text, uint64_t number) {
+    char *const last = number >= 10 ? write_number(text, number / 10) : text;
+    *last = (char)('0' + number % 10);
+    return last + 1;
+}
 
 wv_indexes_text wv_object_indexes_format(const wv_object_indexes *indexes) {
     wv_indexes_text result = {""};
-    size_t used = 0;
+    char *end = result.text;
     for (size_t i = 0; i < indexes->count; i++) {
-        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRIu32,
-                                 i > 0 ? " " : "", indexes->items[i]);
+        if (i > 0) {
+            *end++ = ' ';
+        }
+        end = write_number(end, indexes->items[i]);
     }
     return result;
 }
@@ -28,9 +36,10 @@ bool wv_object_indexes_parse(wv_object_indexes *indexes, const char *text) {
 }
 
 wv_tuning_text wv_counter_tuning_format(wv_counter_tuning tuning) {
-    wv_tuning_text result;
-    (void)snprintf(result.text, sizeof result.text, "%" PRIu64 " %" PRIu64, tuning.attempts,
-                   tuning.first_wait_ms);
+    wv_tuning_text result = {""};
+    char *const space = write_number(result.text, tuning.attempts);
+    *space = ' ';
+    (void)write_number(space + 1, tuning.first_wait_ms);
     return result;
 }
 
