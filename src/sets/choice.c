@@ -72,8 +72,15 @@ static known_name *look_up(wv_instance_choice *choice, const wv_set_object *rule
     return known;
 }
 
+// Done when a group is visited anyway, since a walk of its own would miss the cache for each.
+static void empty_if_old(const wv_instance_choice *choice, wv_instance_group *group) {
+    group->size = group->update == choice->updates ? group->size : 0;
+    group->update = choice->updates;
+}
+
 static void join(wv_instance_choice *choice, wv_instance_group *group, size_t instance,
                  uint64_t now_ns) {
+    empty_if_old(choice, group);
     wv_map_mark_value(group, now_ns);
     ((size_t *)(void *)choice->links.data)[instance] = group->first;
     group->first = instance;
@@ -95,6 +102,7 @@ static bool give_places(wv_instance_choice *choice, size_t cap) {
     size_t placed = 0;
     for (wv_instance_group *group = wv_map_first(&choice->groups); group;
          group = wv_map_next(group)) {
+        empty_if_old(choice, group);
         placed += group->has_place;
         if (!group->has_place && group->size > 0) {
             wv_buffer_add(&waiting, (const void *)&group, sizeof(void *));
@@ -125,10 +133,7 @@ bool wv_choice_update(wv_instance_choice *choice, const wv_set_object *rule,
                       const wv_set_options *options, const wv_counter_reader *reader,
                       uint64_t now_ns) {
     choice->present = choice->unfit = 0;
-    for (wv_instance_group *group = wv_map_first(&choice->groups); group;
-         group = wv_map_next(group)) {
-        group->size = 0;
-    }
+    choice->updates++;
     wv_buffer_clear(&choice->links);
     if (!wv_buffer_extend(&choice->links, (reader->count + 1) * sizeof(size_t))) {
         return false;

@@ -13,8 +13,9 @@ enum { WV_PLACE_KEPT_MS = 300000 };
 
 // Its key in the map is its tags, as wv_pattern_capture gives them.
 typedef struct wv_instance_group {
-    size_t first; // The position of one of its instances; wv_choice_next gives the others.
-    size_t size;  // 0 if it has no instance now.
+    size_t first;    // The position of one of its instances; wv_choice_next gives the others.
+    size_t size;     // 0 if it has no instance now.
+    uint32_t update; // The one that `size` is from.
     bool has_place;
 } wv_instance_group;
 
@@ -26,6 +27,7 @@ typedef struct wv_instance_choice {
     size_t unfit;    // Instances that are no total, are not excluded, and fit no pattern.
     wv_map names;    // What became of each instance's name, since patterns are slow.
     wv_buffer links;
+    uint32_t updates;
 } wv_instance_choice;
 
 // After each read. False when out of memory.
