@@ -97,6 +97,9 @@ void wv_emit_total(wv_sample *sample, const wv_metric *metric, wv_value total, w
 // wv_emit and do not read it: a sample that runs out of memory frees it.
 wv_tags wv_hold_tags(wv_sample *sample, wv_tags tags);
 
+// Likewise for a metric that many instances have.
+const wv_metric *wv_hold_metric(wv_sample *sample, const wv_metric *metric);
+
 // Optional. What is emitted from here on shares `max_series` as one group, and is cut without cost
 // to the collector's other groups. At first, and after NULL, series are grouped by their first tag.
 void wv_begin_group(wv_sample *sample, const char *name);

@@ -362,6 +362,10 @@ wv_tags wv_hold_tags(wv_sample *sample, wv_tags tags) {
     return wv_batch_hold_tags(&sample->result.batch, tags);
 }
 
+const wv_metric *wv_hold_metric(wv_sample *sample, const wv_metric *metric) {
+    return wv_batch_hold_metric(&sample->result.batch, metric);
+}
+
 void wv_emit(wv_sample *sample, const wv_metric *metric, wv_value value, wv_tags tags) {
     wv_emit_total(sample, metric, (wv_value){0}, value, tags);
 }

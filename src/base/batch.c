@@ -60,6 +60,7 @@ static void *look_up(wv_map *map, const wv_buffer *key, size_t value_size, bool 
     if (key->failed) {
         return NULL;
     }
+    map->is_packed = true;
     *hash = wv_hash(0, key->data, key->size);
     return may_add ? wv_map_obtain_hashed(map, *hash, key->data, key->size, value_size)
                    : wv_map_find(map, key->data, key->size);
@@ -69,7 +70,6 @@ static tag_set *obtain_tag_set(wv_batch *batch, wv_tags tags, bool may_add) {
     if (batch->latest_set && is_same_set(batch->latest_set, tags)) {
         return batch->latest_set;
     }
-    batch->index.is_packed = batch->metrics.is_packed = batch->tag_sets.is_packed = true;
     wv_buffer *const key = &batch->key;
     wv_buffer_clear(key);
     size_t count = 0;
@@ -86,10 +86,13 @@ static tag_set *obtain_tag_set(wv_batch *batch, wv_tags tags, bool may_add) {
     if (set && set->count != count) {
         const char *text = wv_map_key(set);
         set->hash = hash;
-        for (; set->count < count; set->count++) {
-            const char *const value = text + strlen(text) + 1;
-            set->items[set->count] = (wv_tag){text, value};
-            text = value + strlen(value) + 1;
+        // The originals are measured, since reading a copy that was just written stalls.
+        for (const wv_tag *tag = tags.items; set->count < count; tag++) {
+            if (!is_empty(tag)) {
+                const char *const value = text + strlen(tag->key) + 1;
+                set->items[set->count++] = (wv_tag){text, value};
+                text = value + strlen(tag->value) + 1;
+            }
         }
     }
     batch->latest_set = set;
@@ -126,12 +129,16 @@ static kept_metric *look_up_metric(wv_batch *batch, const wv_metric *metric, boo
     return kept;
 }
 
+static bool is_same_metric(const wv_metric *kept, const wv_metric *metric) {
+    return kept == metric || (kept->type == metric->type && !kept->shares_name &&
+                              !metric->shares_name && strcmp(kept->name, metric->name) == 0);
+}
+
 // Most instances have the metrics of the one before, in the same order.
 static const kept_metric *obtain_metric(wv_batch *batch, const wv_metric *metric, bool may_add) {
     kept_metric *const latest = batch->latest_metric;
     kept_metric *kept = latest ? latest->successor : NULL;
-    if (!kept || kept->metric.type != metric->type || metric->shares_name ||
-        kept->metric.shares_name || strcmp(kept->metric.name, metric->name) != 0) {
+    if (!kept || !is_same_metric(&kept->metric, metric)) {
         kept = look_up_metric(batch, metric, may_add);
     }
     if (latest) {
@@ -142,6 +149,7 @@ static const kept_metric *obtain_metric(wv_batch *batch, const wv_metric *metric
 
 // Without memory the rest stay in the set's list, where they are still found.
 static void index_points(wv_batch *batch, tag_set *set) {
+    batch->index.is_packed = true;
     for (; set->unindexed; set->unindexed = set->unindexed->older) {
         const void *const key[] = {set->unindexed->point.metric, set};
         wv_point **const entry = (wv_point **)wv_map_obtain(&batch->index, (const void *)key,
@@ -256,6 +264,14 @@ void wv_batch_begin_group(wv_batch *batch, const char *name) {
 wv_tags wv_batch_hold_tags(wv_batch *batch, wv_tags tags) {
     const tag_set *const set = obtain_tag_set(batch, tags, has_room(batch, WV_BATCH_INSTANCES_END));
     return set ? (wv_tags){set->items, set->count} : tags;
+}
+
+const wv_metric *wv_batch_hold_metric(wv_batch *batch, const wv_metric *metric) {
+    const kept_metric *const kept =
+        look_up_metric(batch, metric, has_room(batch, WV_BATCH_LARGE_GROUPS_END));
+    const bool is_alike =
+        kept && kept->metric.merge == metric->merge && kept->metric.detail == metric->detail;
+    return is_alike ? &kept->metric : metric;
 }
 
 bool wv_batch_add(wv_batch *batch, const wv_metric *metric, wv_value value, wv_tags tags) {

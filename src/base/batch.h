@@ -67,6 +67,9 @@ bool wv_batch_add_with_total(wv_batch *batch, const wv_metric *metric, wv_value 
 // room or memory.
 wv_tags wv_batch_hold_tags(wv_batch *batch, wv_tags tags);
 
+// Likewise for a metric.
+const wv_metric *wv_batch_hold_metric(wv_batch *batch, const wv_metric *metric);
+
 // The points that follow share `max_series` as one group; with NULL, by their first tag's key.
 void wv_batch_begin_group(wv_batch *batch, const char *name);
 

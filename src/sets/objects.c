@@ -273,7 +273,8 @@ static wv_value merged(const reading *each, const wv_instance_group *group, size
 
 // A wanted counter that the object has.
 typedef struct found_counter {
-    const wv_set_metric *metric;
+    const wv_metric *metric;
+    wv_set_merge merge;
     wv_tags tags;
     size_t row;
 } found_counter;
@@ -294,16 +295,19 @@ static void emit_group(const reading *each, const wv_buffer *counters, wv_tags t
             wv_tag_list_add(&more, counter->tags);
             tags = (wv_tags){more.items, more.count};
         }
-        wv_emit(sample, &counter->metric->metric,
-                merged(each, group, counter->row, counter->metric->merge), tags);
+        wv_emit(sample, counter->metric, merged(each, group, counter->row, counter->merge), tags);
     }
 }
 
 static void emit_groups(const wv_set_objects *own, const reading *each, wv_sample *sample) {
     wv_buffer counters = {0};
     for (counter_walk walk = {own, each->entry}; next_counter(&walk);) {
-        const found_counter counter = {walk.metric, walk.counter->tags, row_of(each, &walk)};
-        if (counter.row != SIZE_MAX) {
+        const size_t row = row_of(each, &walk);
+        if (row != SIZE_MAX) {
+            const wv_metric *const metric = &walk.metric->metric;
+            const found_counter counter = {each->choice.present > 1 ? wv_hold_metric(sample, metric)
+                                                                    : metric,
+                                           walk.metric->merge, walk.counter->tags, row};
             wv_buffer_add(&counters, &counter, sizeof counter);
         }
     }

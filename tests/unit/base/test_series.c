@@ -104,6 +104,22 @@ START_TEST(held_tags_name_the_same_series_and_a_part_of_them_another) {
 }
 END_TEST
 
+START_TEST(a_held_metric_names_the_same_series_and_keeps_its_own_rule) {
+    const wv_metric summed = {.name = "m", .merge = WV_MERGE_SUM};
+    const wv_metric highest = {.name = "m", .merge = WV_MERGE_MAX};
+    wv_batch batch = {0};
+    const wv_metric *const held = wv_batch_hold_metric(&batch, &summed);
+    ck_assert_uint_eq(batch.points.count, 0);
+    const wv_metric *const turns[] = {held, &summed, held, wv_batch_hold_metric(&batch, &highest)};
+    for (size_t i = 0; i < WV_COUNT_OF(turns); i++) {
+        ck_assert(wv_batch_add(&batch, turns[i], wv_whole(5), WV_NO_TAGS));
+    }
+    ck_assert_uint_eq(batch.points.count, 1);
+    ck_assert_uint_eq(wv_batch_first(&batch)->value.whole, 15);
+    wv_batch_free(&batch);
+}
+END_TEST
+
 START_TEST(tags_that_resemble_the_last_ones_make_a_series_of_their_own) {
     const wv_metric metric = {.name = "m"};
     const wv_tag sets[][2] = {
@@ -229,6 +245,7 @@ Suite *wv_test_suite(void) {
     tcase_add_test(cases, a_key_can_join_where_it_is_asked_for);
     tcase_add_test(cases, a_metric_is_not_taken_for_one_that_shares_its_name);
     tcase_add_test(cases, held_tags_name_the_same_series_and_a_part_of_them_another);
+    tcase_add_test(cases, a_held_metric_names_the_same_series_and_keeps_its_own_rule);
     tcase_add_test(cases, tags_that_resemble_the_last_ones_make_a_series_of_their_own);
     tcase_add_loop_test(cases, sums_agree_with_an_array_in_any_order_of_metrics_and_tags, 0, 3);
     tcase_add_test(cases, a_sum_that_overflows_is_left_out_and_does_not_start_again);
