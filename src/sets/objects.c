@@ -273,21 +273,21 @@ static wv_value merged(const reading *each, const wv_instance_group *group, size
 
 // A wanted counter that the object has.
 typedef struct found_counter {
-    const wv_metric *metric;
-    wv_set_merge merge;
+    const wv_set_metric *metric;
     wv_tags tags;
     size_t row;
+    const wv_metric *held; // From its first value on: one without any must not set a name's unit.
 } found_counter;
 
 // `tags` has those of the entry and the object.
-static void emit_group(const reading *each, const wv_buffer *counters, wv_tags tags,
+static void emit_group(const reading *each, wv_buffer *counters, wv_tags tags,
                        const wv_instance_group *group, wv_sample *sample) {
     wv_tag_list own;
     wv_tag_list_set(&own, tags);
     wv_tag_list_add_pairs(&own, wv_map_key(group), wv_map_key_size(group));
     const wv_tags held = wv_hold_tags(sample, (wv_tags){own.items, own.count});
     for (size_t i = 0; i < counters->size / sizeof(found_counter); i++) {
-        const found_counter *const counter = (const found_counter *)counters->data + i;
+        found_counter *const counter = (found_counter *)counters->data + i;
         wv_tag_list more;
         tags = held;
         if (counter->tags.count > 0) {
@@ -295,19 +295,20 @@ static void emit_group(const reading *each, const wv_buffer *counters, wv_tags t
             wv_tag_list_add(&more, counter->tags);
             tags = (wv_tags){more.items, more.count};
         }
-        wv_emit(sample, counter->metric, merged(each, group, counter->row, counter->merge), tags);
+        const wv_metric *const metric = &counter->metric->metric;
+        const wv_value value = merged(each, group, counter->row, counter->metric->merge);
+        if (!counter->held && value.kind != WV_VALUE_NONE && each->choice.present > 1) {
+            counter->held = wv_hold_metric(sample, metric);
+        }
+        wv_emit(sample, counter->held ? counter->held : metric, value, tags);
     }
 }
 
 static void emit_groups(const wv_set_objects *own, const reading *each, wv_sample *sample) {
     wv_buffer counters = {0};
     for (counter_walk walk = {own, each->entry}; next_counter(&walk);) {
-        const size_t row = row_of(each, &walk);
-        if (row != SIZE_MAX) {
-            const wv_metric *const metric = &walk.metric->metric;
-            const found_counter counter = {each->choice.present > 1 ? wv_hold_metric(sample, metric)
-                                                                    : metric,
-                                           walk.metric->merge, walk.counter->tags, row};
+        const found_counter counter = {walk.metric, walk.counter->tags, row_of(each, &walk)};
+        if (counter.row != SIZE_MAX) {
             wv_buffer_add(&counters, &counter, sizeof counter);
         }
     }
