@@ -12,68 +12,20 @@ import re
 import shutil
 import ssl
 import time
-import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
-from support import ROOT, WINVITALS, host_path, program, run, target_path, wait_until
+from support import ROOT, WINVITALS, program, run, wait_until
 from support.http_server import HttpServer
-from support.iis import ENDED_THREADS, Site, add_site, appcmd
+from support.iis import ENDED_THREADS, HOST_CONFIG, Site, add_site, appcmd
 from support.manual import blocks
-from support.packages import ACTION_FAILED, MsiTest
+from support.packages import ACTION_FAILED
+from support.real_server import PACKAGES, ServerTest, raw_counter
 from support.servers import free_port
-from support.service import FOLDER, SERVICE_KEY
+from support.service import SERVICE_KEY
 from support.shells import powershell
 
-PACKAGES = os.environ.get("WINVITALS_PACKAGES")
-
-
-@unittest.skipUnless(PACKAGES, "needs a throw-away Windows Server with IIS: see ci.yml")
-class ServerTest(MsiTest):
-    def setUp(self):
-        # What a failed test left behind must not make the others skip themselves.
-        self.installed = host_path(FOLDER)
-        self.remove_installation()
-        self.addCleanup(self.remove_installation)
-
-    def deploy(self, collectors=None, watch=("w3wp",), **properties):
-        self.metrics = self.receiver()
-        settings = {"interval": "2s", "detail": "full", "log": {"file": True}, "watch": watch}
-        settings |= {"collectors": collectors or {}, "sinks": [self.metrics.sink()]}
-        config = target_path(self.write_config(settings))
-        self.install_quoting(Path(PACKAGES, "winvitals.msi"), CONFIG=config, **properties)
-        self.addCleanup(lambda: print(self.service_log()))
-        self.settle()
-
-    def settle(self):
-        """Waits for three more ticks."""
-        seen = len(self.metrics.find("winvitals.running"))
-        self.metrics.wait_for("winvitals.running", count=seen + 3)
-
-    def command(self, *arguments, **options):
-        return run(self.installed / "winvitals.exe", *arguments, **options)
-
-    def result(self, *arguments, **options):
-        return json.loads(self.command(*arguments, "--format", "json", **options).stdout)
-
-    def wait_for_at_least(self, least, name, **labels):
-        def values():
-            return self.metrics.values(name, **labels)
-
-        wait_until(lambda: max(values(), default=0) >= least, lambda: f"{name}: {values()}")
-
-    def forget_earlier(self, name, **labels):
-        """Lets a count take in what has happened so far, and then begins anew."""
-        self.metrics.clear()
-        self.metrics.wait_for(name, count=6, **labels)
-        self.metrics.clear()
-
-    def assert_counted(self, expected, name, **labels):
-        def total():
-            return sum(self.metrics.values(name, **labels))
-
-        wait_until(lambda: total() >= expected, lambda: f"{expected} of {name}, not {total()}")
-        self.settle()
-        self.assertEqual(total(), expected, name)
+PERFLIB_KEY = r"HKLM\SOFTWARE\Microsoft\Windows NT\CurrentVersion\Perflib"
 
 
 class Service(ServerTest):
@@ -86,13 +38,16 @@ class Service(ServerTest):
         passed = {each["check"] for each in findings if each["result"] == "ok"}
         self.assertLessEqual({"snapshots against list", "counters against PDH"}, passed, findings)
 
-    def test_windows_restarts_it_after_a_kill_and_it_counts_that_event(self):
+    def test_windows_restarts_it_after_a_kill_and_it_counts_that_event_under_its_name(self):
         self.deploy()
+        run("sc.exe", "config", "winvitals", "displayname=", "Not its name")
         self.forget_earlier("windows.events", kind="service_crash")
         pid = self.service_status()["pid"]
         run("taskkill", "/f", "/pid", pid)
         wait_until(lambda: self.service_status().get("pid", pid) != pid, "another process")
         self.assert_counted(1, "windows.events", kind="service_crash")
+        crashed = self.metrics.find("windows.events.by_subject", kind="service_crash")
+        self.assertEqual([each.labels["subject"] for each in crashed if each.value], ["winvitals"])
 
     def test_the_virtual_account_measures_and_keeps_a_history(self):
         self.deploy(ACCOUNT="virtual", TAGS="from:layer")
@@ -168,7 +123,11 @@ class Host(ServerTest):
         self.metrics.wait_for("test.threads", value=37)
         self.metrics.wait_for("system.processes.threads", value=37)
 
-    def test_a_share_turns_the_smb_set_on(self):
+    def test_a_share_turns_the_smb_set_on_and_remote_administration_is_no_session_host(self):
+        self.assertEqual(powershell("(Get-SmbShare | ? { -not $_.Special }).Name").stdout, "")
+        listed = json.loads(run(WINVITALS, "sets", "--format", "json").stdout)
+        absent = {each["name"] for each in listed if each["state"] == "absent"}
+        self.assertLessEqual({"smb", "rds"}, absent)
         run("net", "share", f"winvitalstest={self.folder}")
         self.addCleanup(run, "net", "share", "winvitalstest", "/delete")
         self.deploy()
@@ -179,6 +138,35 @@ class Host(ServerTest):
         self.forget_earlier("windows.events", kind="app_crash")
         run("powershell", "-NoProfile", "[Environment]::FailFast('a test')", status=None)
         self.assert_counted(1, "windows.events", kind="app_crash")
+
+    def test_why_names_a_new_service_and_not_its_command_line(self):
+        self.deploy()
+        run("sc.exe", "create", "winvitalstest", "binpath=", r"C:\absent.exe --password hunter2")
+        self.addCleanup(run, "sc.exe", "delete", "winvitalstest")
+        self.wait_for_change("service_installed", "winvitalstest")
+        self.assertNotIn("hunter2", str(self.result("why")))
+
+    def test_the_virtual_account_reads_bindings_and_one_to_the_central_store_is_left_out(self):
+        store = r"Cert:\LocalMachine\My"
+        make = f"New-SelfSignedCertificate -DnsName winvitals.test -CertStoreLocation {store}"
+        make += " -NotAfter (Get-Date).AddDays(9)"
+        shell = ("powershell", "-NoProfile", "-Command")
+        thumbprint = run(*shell, f"({make}).Thumbprint").stdout.strip()
+        self.addCleanup(run, *shell, rf"Remove-Item {store}\{thumbprint} -DeleteKey")
+        own = (f"certhash={thumbprint}", "certstorename=MY")
+        bindings = {"ipport": "127.0.0.1:18443", "hostnameport": "winvitals.test:18443"}
+        for kind, name in (bindings | {"ccs": "18444"}).items():
+            rest = ("appid={0b1c2d3e-0000-4000-8000-000000000001}", *(() if kind == "ccs" else own))
+            run("netsh", "http", "add", "sslcert", f"{kind}={name}", *rest)
+            self.addCleanup(run, "netsh", "http", "delete", "sslcert", f"{kind}={name}")
+        central = run("netsh", "http", "show", "sslcert", "ccs=18444").stdout
+        self.assertNotRegex(central, "[0-9a-fA-F]{40}")
+        self.deploy(ACCOUNT="virtual")
+        for name in bindings.values():
+            sent = self.metrics.wait_for("windows_certificate.days_remaining", binding=name)
+            self.assertAlmostEqual(sent[0].value, 9, delta=0.1)
+        named = {each.labels.get("binding", "") for each in self.metrics.metrics}
+        self.assertEqual([name for name in named if "18444" in name], [])
 
 
 class Web(ServerTest):
@@ -212,6 +200,56 @@ class Web(ServerTest):
         run("taskkill", "/f", "/pid", pid)
         self.assert_counted(1, "windows.iis.pool.failures", app_pool=site.pool)
         self.assert_counted(1, "windows.events.by_subject", kind="pool_crash", subject=site.pool)
+
+    def test_why_tells_a_recycle_for_private_memory(self):
+        site = Site(self)
+        appcmd("set", "apppool", site.pool, "/recycling.periodicRestart.privateMemory:10000")
+        self.deploy({"iis": False})
+        site.get()
+        detail = self.wait_for_change("pool_recycled", site.pool, timeout=240)
+        self.assertEqual(detail, "its private memory limit")
+
+    def test_a_total_stays_as_it_is_when_the_counter_key_is_reopened(self):
+        site = Site(self)
+        for _ in range(40):
+            site.get("fail", status=500)
+        number = appcmd("list", "site", site.name, "/text:id").stdout.strip()
+        path = rf"\ASP.NET Applications(_LM_W3SVC_{number}_ROOT_shop)\Requests Failed"
+        self.deploy({"counters": {"read": [{"path": path, "metric": "test.failed"}]}})
+        self.metrics.wait_for("test.failed", value=40)
+        self.metrics.clear()
+        for _ in range(3):
+            # The workers take any write to this key for a new provider.
+            run("reg", "add", PERFLIB_KEY, "/v", "WinvitalsTest", "/f")
+            run("reg", "delete", PERFLIB_KEY, "/v", "WinvitalsTest", "/f")
+            self.settle()
+        self.assertEqual({each.value for each in self.metrics.wait_for("test.failed", 9)}, {40})
+
+    def test_the_hosts_wait_time_is_sent_if_an_integrated_pool_with_a_queue_sets_it(self):
+        site = Site(self)
+        site.get("throttle")
+        self.deploy()
+        for _ in range(30 * os.cpu_count()):
+            site.begin("slow")
+        waits = raw_counter(r"\ASP.NET\Request Wait Time", seconds=15)
+        print(f"ANSWER: with a queue in an integrated pool, Request Wait Time was {waits}")
+        self.wait_for_at_least(1, "windows.aspnet.host.requests.queued")
+        self.assertEqual(any(self.metrics.values("aspdotnet.request.wait_time")), any(waits))
+
+    def test_a_worker_with_both_runtimes_is_read_as_dotnet_core_alone(self):
+        site = Site(self)
+        site.add_core_app()
+        site.get("collect")
+        self.deploy({"dotnet_runtime": {}})
+        pool, framework_only = {"app_pool": site.pool}, "windows.dotnet.threads.logical"
+        self.metrics.wait_for(framework_only, **pool)
+        site.get(page="core/")
+        self.metrics.wait_for("windows.dotnet.attached", value=1, **pool)
+        self.forget_earlier("windows.dotnet.requests", **pool)
+        for _ in range(40):
+            site.get(page="core/")
+        self.assert_counted(40, "windows.dotnet.requests", **pool)
+        self.assertEqual(self.metrics.find(framework_only, **pool), [])
 
     def test_a_web_garden_is_one_series(self):
         site, workers = Site(self, workers=2), set()
@@ -289,3 +327,65 @@ class Web(ServerTest):
         wait_until(raised, "an incident", timeout=240)
         told = [(each["kind"], each["subject"]) for each in self.result("why")["incidents"]]
         self.assertIn(("hung_site", site.pool), told)
+
+
+class ConfigForms(ServerTest):
+    """Only applicationHost.config can give `auto_start`. A form that IIS refuses is skipped."""
+
+    def setUp(self):
+        super().setUp()
+        self.site = Site(self)
+        self.root = ElementTree.parse(HOST_CONFIG).getroot()
+        self.host = self.root.find("system.applicationHost")
+
+    def assert_site_and_pool_are_known(self):
+        self.addCleanup(run, "iisreset", timeout=300)
+        self.addCleanup(HOST_CONFIG.write_bytes, HOST_CONFIG.read_bytes())
+        HOST_CONFIG.write_bytes(ElementTree.tostring(self.root))
+        listed = "".join(appcmd("list", kind, status=None).stdout for kind in ("site", "apppool"))
+        if f":{self.site.port}:" not in listed or f'"{self.site.pool}"' not in listed:
+            self.skipTest(f"IIS does not take this form: {' '.join(listed.split())}")
+        run("iisreset", timeout=300)
+        self.site.get()
+        self.deploy()
+        known = {"value": 1, "auto_start": "true"}
+        self.metrics.wait_for("windows.iis.site.up", site=self.site.name, **known)
+        self.metrics.wait_for("windows.iis.pool.up", app_pool=self.site.pool, **known)
+
+    def take_sections(self):
+        sections = [self.host.find("applicationPools"), self.host.find("sites")]
+        for section in sections:
+            self.host.remove(section)
+        return sections
+
+    def move_binding_to_defaults(self):
+        """Returns the site's `bindings`, now empty. The other sites inherit nothing."""
+        own = self.host.find(f"sites/site[@name='{self.site.name}']/bindings")
+        for bindings in self.host.iterfind("sites/site/bindings"):
+            if bindings is not own:
+                bindings.insert(0, ElementTree.Element("clear"))
+        ElementTree.SubElement(self.host.find("sites/siteDefaults"), "bindings").extend(own)
+        own.clear()
+        return own
+
+    def test_sites_and_pools_in_files_of_their_own(self):
+        for section in self.take_sections():
+            file = HOST_CONFIG.with_name(f"winvitals-{section.tag}.config")
+            file.write_bytes(ElementTree.tostring(section))
+            self.addCleanup(file.unlink)
+            ElementTree.SubElement(self.host, section.tag, configSource=file.name)
+        self.assert_site_and_pool_are_known()
+
+    def test_sites_and_pools_in_a_location(self):
+        location = ElementTree.SubElement(self.root, "location", path="")
+        ElementTree.SubElement(location, self.host.tag).extend(self.take_sections())
+        self.assert_site_and_pool_are_known()
+
+    def test_a_site_whose_only_binding_is_in_the_defaults(self):
+        self.move_binding_to_defaults()
+        self.assert_site_and_pool_are_known()
+
+    def test_a_site_that_adds_an_ftp_binding_to_the_defaults(self):
+        ftp = {"protocol": "ftp", "bindingInformation": f"127.0.0.1:{free_port()}:"}
+        ElementTree.SubElement(self.move_binding_to_defaults(), "binding", ftp)
+        self.assert_site_and_pool_are_known()

@@ -11,6 +11,7 @@ from .process import PATIENCE, run
 from .servers import free_port
 
 WINDOWS_FOLDER = Path(os.environ.get("SystemRoot", r"C:\Windows"))
+HOST_CONFIG = WINDOWS_FOLDER / "System32" / "inetsrv" / "config" / "applicationHost.config"
 ENDED_THREADS = 50
 PAGE = """<%@ Page Language="C#" EnableSessionState="false" %>
 <%@ Import Namespace="System.Runtime.InteropServices" %>
@@ -25,6 +26,8 @@ void Page_Load(object sender, EventArgs e) {
     switch (Request.QueryString["do"]) {
     case "fail": Response.StatusCode = 500; break;
     case "hang": Server.ScriptTimeout = 600; Thread.Sleep(600000); break;
+    case "slow": Thread.Sleep(1000); break;
+    case "throttle": System.Web.Hosting.HostingEnvironment.MaxConcurrentRequestsPerCPU = 1; break;
     case "collect": GC.Collect(); break;
     case "leak":
         for (int i = 0; i < ENDED_THREADS; i++) {
@@ -70,11 +73,19 @@ class Site:
         for path in ("/", "/shop"):
             appcmd("set", "app", self.name + path, f"/applicationPool:{self.pool}")
 
-    def get(self, action="", status=200):
+    def add_core_app(self):
+        """The SDK's empty ASP.NET Core application, as /core and inside the same worker."""
+        source, core = self.folder / "hello", self.folder / "core"
+        run("dotnet", "new", "web", "--no-restore", "--output", source, timeout=300)
+        run("dotnet", "publish", source, "--output", core, "--disable-build-servers", timeout=300)
+        appcmd("add", "app", f"/site.name:{self.name}", "/path:/core", f"/physicalPath:{core}")
+        appcmd("set", "app", f"{self.name}/core", f"/applicationPool:{self.pool}")
+
+    def get(self, action="", status=200, page="shop/default.aspx"):
         """Returns the page's text, which is the pid of the worker."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         try:
-            connection.request("GET", f"/shop/default.aspx?do={action}")
+            connection.request("GET", f"/{page}?do={action}")
             reply = connection.getresponse()
             text = reply.read().decode(errors="replace")
         finally:
