@@ -42,8 +42,8 @@ typedef struct raw_entry {
     const char *auto_start;
     const char *pipeline; // Of a pool.
     raw_log log;          // Of a site.
-    bool has_binding;
     bool has_web_binding;
+    bool clears_bindings;         // Otherwise a site has those of the defaults too.
     const struct raw_entry *site; // Of an application.
     struct raw_entry *next;
 } raw_entry;
@@ -139,7 +139,6 @@ static void take_app(host_file *file, wv_xml_element *element) {
 static void take_binding_of(raw_entry *site, host_file *file, wv_xml_element *element) {
     const char *const protocol = wv_xml_attribute(element, L"protocol", &file->memory);
     if (site && protocol) {
-        site->has_binding = true;
         site->has_web_binding |= wv_text_after_nocase(protocol, "http") != NULL;
     }
 }
@@ -150,6 +149,14 @@ static void take_default_binding(host_file *file, wv_xml_element *element) {
 
 static void take_binding(host_file *file, wv_xml_element *element) {
     take_binding_of(file->site, file, element);
+}
+
+static void take_binding_clear(host_file *file, wv_xml_element *element) {
+    (void)element;
+    if (file->site) {
+        file->site->clears_bindings = true;
+        file->site->has_web_binding = false;
+    }
 }
 
 static void take_log(host_file *file, wv_xml_element *element) {
@@ -200,6 +207,7 @@ static void visit_section(void *context, const char *path, wv_xml_element *eleme
         {"/sites/site/applicationDefaults", take_site_app_defaults},
         {"/sites/site/application", take_app},
         {"/sites/site/bindings/binding", take_binding},
+        {"/sites/site/bindings/clear", take_binding_clear},
         {"/sites/site/logFile", take_site_log},
     };
     for (size_t i = 0; i < ARRAYSIZE(wanted); i++) {
@@ -246,9 +254,9 @@ static wv_iis_entry with_defaults(const host_file *file, const raw_entry *own) {
         entry.pool =
             either(entry.pool, either(own->site->entry.pool, file->site_defaults.entry.pool));
     } else if (entry.kind == WV_IIS_SITE) {
-        const raw_entry *const bound = own->has_binding ? own : &file->site_defaults;
-        entry.flags = auto_start_flag(own, &file->site_defaults) |
-                      (bound->has_web_binding ? 0U : WV_IIS_NOT_WEB);
+        const bool is_web =
+            own->has_web_binding || (file->site_defaults.has_web_binding && !own->clears_bindings);
+        entry.flags = auto_start_flag(own, &file->site_defaults) | (is_web ? 0U : WV_IIS_NOT_WEB);
         entry.pool = NULL;
     } else {
         entry.flags =

@@ -241,12 +241,15 @@ START_TEST(a_pool_is_integrated_unless_it_or_the_defaults_say_otherwise) {
 }
 END_TEST
 
-START_TEST(a_site_without_bindings_has_those_of_the_defaults) {
+START_TEST(a_site_has_the_default_bindings_unless_it_clears_them) {
     write_text(HOST_FILE,
                DOCUMENT("<sites><site name='a' id='1'/><site name='b' id='2'><bindings>"
-                        "<binding protocol='ftp'/></bindings></site><siteDefaults><bindings>"
-                        "<binding protocol='http'/></bindings></siteDefaults></sites>"));
-    expect_entries("site 1 1 a|;site 2 3 b|;");
+                        "<binding protocol='ftp'/></bindings></site><site name='c' id='3'>"
+                        "<bindings><clear/><binding protocol='ftp'/></bindings></site>"
+                        "<site name='d' id='4'><bindings><clear/><binding protocol='https'/>"
+                        "</bindings></site><siteDefaults><bindings><binding protocol='http'/>"
+                        "</bindings></siteDefaults></sites>"));
+    expect_entries("site 1 1 a|;site 2 1 b|;site 3 3 c|;site 4 1 d|;");
 }
 END_TEST
 
@@ -346,7 +349,7 @@ Suite *wv_test_suite(void) {
     tcase_add_test(tests, a_shared_configuration_replaces_the_local_one);
     tcase_add_test(tests, environment_variables_in_the_shared_folder_are_expanded);
     tcase_add_test(tests, a_pool_is_integrated_unless_it_or_the_defaults_say_otherwise);
-    tcase_add_test(tests, a_site_without_bindings_has_those_of_the_defaults);
+    tcase_add_test(tests, a_site_has_the_default_bindings_unless_it_clears_them);
     tcase_add_test(tests, sections_in_files_of_their_own_are_read_and_followed);
     tcase_add_test(tests, sections_in_a_location_count_if_that_is_the_whole_server);
     tcase_add_test(tests, a_server_with_thousands_of_sites_is_read_whole);
