@@ -62,6 +62,19 @@ START_TEST(a_total_without_others_is_not_sent_if_others) {
 }
 END_TEST
 
+// A rate has no value in the first tick.
+START_TEST(a_metric_without_a_value_does_not_give_its_unit_to_another_of_its_name) {
+    wv_fake_set(add_queue("a", 1), "Total", 5);
+    wv_fake_set(add_queue("b", 2), "Total", 5);
+    configure("{'sets': {'shop': {'objects': [{'object': 'Queue', 'metrics': {'metric': 'waiting', "
+              "'counter': 'Total', 'value': 'rate', 'unit': 'ms'}}, {'object': 'Queue', 'metrics': "
+              "{'metric': 'waiting', 'counter': 'Length', 'unit': 'seconds'}}]}}}");
+    tick(1);
+    WV_ASSERT_SENT("waiting", "instance:b", 2);
+    ck_assert_str_eq(wv_harness_find(harness, "waiting", "instance:b")->metric->unit, "seconds");
+}
+END_TEST
+
 START_TEST(a_later_name_is_read_only_when_the_earlier_is_absent) {
     add_queue(NULL, 1);
     wv_fake_set(add("Old Queue", NULL), "Size", 2);
@@ -296,6 +309,7 @@ Suite *wv_test_suite(void) {
     tcase_add_loop_test(tests, an_objects_rule_picks_tags_and_merges_its_instances, 0,
                         WV_COUNT_OF(rules));
     tcase_add_test(tests, a_total_without_others_is_not_sent_if_others);
+    tcase_add_test(tests, a_metric_without_a_value_does_not_give_its_unit_to_another_of_its_name);
     tcase_add_test(tests, a_later_name_is_read_only_when_the_earlier_is_absent);
     tcase_add_test(tests, a_role_that_is_installed_later_is_found_with_each_of_its_instances);
     tcase_add_loop_test(tests, a_role_is_found_when_its_service_runs_and_stays_when_it_stops, 0, 2);
