@@ -22,6 +22,10 @@ jobs:
         run: |
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
+      - name: Install micromamba, for the tests against .NET and PowerShell
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - name: Lint, and test under sanitizers and Wine
         run: .ci/run
       - name: Build the Windows sources with clang
@@ -93,7 +97,10 @@ jobs:
   windows-server:
     needs: package
     runs-on: windows-2022
-    timeout-minutes: 60
+    timeout-minutes: 90
+    env:
+      WINVITALS_PACKAGES: ${{ github.workspace }}\build\packages
+      DOTNET_CLI_TELEMETRY_OPTOUT: "1"
     defaults:
       run:
         shell: powershell # Windows' own, which has the module ServerManager.
@@ -111,6 +118,13 @@ jobs:
           $result = Install-WindowsFeature Web-Server, Web-Asp-Net45, Web-Ftp-Server
           if (-not $result.Success) { throw "IIS was not installed: $($result.ExitCode)" }
           Start-Service W3SVC
+      - name: Install IIS's module for ASP.NET Core
+        run: |
+          $bundle = "$env:RUNNER_TEMP\hosting.exe"
+          curl.exe -fsSL -o $bundle https://aka.ms/dotnet/8.0/dotnet-hosting-win.exe
+          $setup = Start-Process $bundle '/install /quiet /norestart OPT_NO_X86=1' -Wait -PassThru
+          if ($setup.ExitCode -notin 0, 3010) { throw "Not installed: $($setup.ExitCode)" }
+          iisreset
       - name: Have crashes logged, without a debugger or a dialog
         run: |
           $software = 'HKLM:\SOFTWARE\Microsoft'
@@ -124,6 +138,7 @@ jobs:
       - name: Build the tests' programs
         run: cmake --build --preset windows --target winvitals hold_threads install_package
       - name: Test
-        env:
-          WINVITALS_PACKAGES: ${{ github.workspace }}\build\packages
         run: python -B -X utf8 tests/system/run.py tests/system/test_real_server.py
+      - name: Ask Windows itself
+        if: ${{ !cancelled() }}
+        run: python -B -X utf8 tests/system/run.py tests/system/test_real_windows.py
