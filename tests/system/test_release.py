@@ -79,6 +79,8 @@ class Files(ReleaseTest):
         self.assertEqual(sha256(folder / "winvitals.exe"), sha256(WINVITALS))
         self.assertEqual(sha256(folder / "LICENSE.txt"), sha256(ROOT / "LICENSE"))
         self.assertEqual(broken_links(folder), [])
+        page = (folder / "docs" / "fleet.md").read_text(encoding="utf-8")
+        self.assertIn("[examples/fleet](../examples/fleet)", page)
 
     def test_the_symbols_are_those_of_the_executable(self):
         symbols = self.unpack(FOLDER / f"{NAME}-symbols.zip") / "winvitals.debug"
