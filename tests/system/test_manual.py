@@ -11,6 +11,7 @@ from support.http_server import HttpServer
 from support.manual import blocks, broken_links, config_examples, pages, prose
 from support.packages import MsiTest, package
 from support.service import processes_only
+from support.shells import powershell
 
 DOCS = ROOT / "docs"
 FLEET = ROOT / "config" / "fleet"
@@ -72,6 +73,21 @@ class Pages(SystemTest):
                 for option in re.findall(r" (--[a-z-]+)", command[2]):
                     self.assertRegex(help_of(command[1]), rf"(?m)^ +{option}\b")
                 self.assertIn(f"winvitals {command[1]}", help_of(command[1]))
+
+    def test_the_script_for_datadog_posts_each_monitor_whole(self):
+        server = HttpServer()
+        self.addCleanup(server.close)
+        (script,) = blocks(DOCS / "alerts.md", "powershell")
+        script, replaced = re.subn(r"https://[^/\s]+", server.url(""), script)
+        self.assertEqual(replaced, 1)
+        folder = ROOT / "config" / "monitoring"
+        powershell(f"$env:DD_API_KEY = 'api'; $env:DD_APP_KEY = 'app'\n{script}", cwd=folder)
+        monitors = json.loads((folder / "datadog-monitors.json").read_text(encoding="utf-8"))
+        requests = server.wait_for(len(monitors))
+        self.assertEqual([json.loads(each.body) for each in requests], monitors)
+        for each in requests:
+            keys = each.headers["DD-API-KEY"], each.headers["DD-APPLICATION-KEY"]
+            self.assertEqual((each.target, *keys), ("/api/v1/monitor", "api", "app"))
 
 
 class Walks(MsiTest):
