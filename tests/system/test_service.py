@@ -2,7 +2,7 @@
 
 import json
 
-from support import program, target_path, wait_until
+from support import UNDER_WINE, program, target_path, wait_until
 from support.service import ServiceTest, processes_only
 
 THREADS = "system.processes.threads"
@@ -91,6 +91,13 @@ class Running(ServiceTest):
         wait_until(all_up, lambda: f"every collector to be up; saw {states}")
         self.assertIn("services", {name for name, _, _ in states})
         wait_until(lambda: self.count_processes("conhost") <= consoles, "no new conhost.exe")
+        if UNDER_WINE:  # Windows adds threads of its own, to load DLLs.
+            agent = self.service_status()["pid"]
+            prober = self.start(program("footprints"), agent)
+            prober.send("\n")
+            prober.wait_for_output("]\n")
+            threads = {row[1] for row in json.loads(prober.stdout) if row[0] != agent}
+            self.assertEqual(threads, {1}, "libuv starts a thread in a worker that has a console")
 
     def test_status_fails_while_a_sink_is_down(self):
         closed = self.receiver()

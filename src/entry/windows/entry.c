@@ -22,9 +22,22 @@ static bool restrict_dll_search(bool is_worker) {
     return SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32);
 }
 
+// A service has no console to share, so Windows starts a conhost.exe for each worker. It must go
+// before libuv sets itself up, which opens a console for good and starts a thread to watch it.
+static void leave_unused_console(void) {
+    DWORD mode = 0;
+    if (!GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode)) {
+        (void)FreeConsole();
+    }
+}
+
 // The arguments live as long as the process, as main's do.
 int wmain(int argc, wchar_t **wide_argv) {
-    if (!restrict_dll_search(argc > 1 && wcscmp(wide_argv[1], L"worker") == 0)) {
+    const bool is_worker = argc > 1 && wcscmp(wide_argv[1], L"worker") == 0;
+    if (is_worker) {
+        leave_unused_console();
+    }
+    if (!restrict_dll_search(is_worker)) {
         fputs("winvitals: cannot restrict the search for DLLs to System32\n", stderr);
         return EXIT_FAILURE;
     }

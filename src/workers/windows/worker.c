@@ -75,8 +75,6 @@ bool wv_worker_prepare(void (*on_module)(const char *path)) {
     (void)SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
     (void)SetUnhandledExceptionFilter(on_crash);
     (void)SetConsoleCtrlHandler(on_console_event, TRUE);
-    // A service has no console to share, so Windows started a conhost.exe for this worker alone.
-    (void)FreeConsole();
     module_listener = on_module;
     register_dll_observer *const observe =
         (register_dll_observer *)wv_system_function(L"ntdll.dll", "LdrRegisterDllNotification");
