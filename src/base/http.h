@@ -58,7 +58,8 @@ typedef struct wv_http_reply {
 // Keeps connections open between requests. Start it zeroed, and use it on one thread at a time.
 typedef struct wv_http_session {
     void *handle;
-    uint64_t settings; // A hash of what it was opened for.
+    uint64_t settings;   // A hash of what it was opened for.
+    void (*close)(void); // Kept, since looking it up again could fail.
 } wv_http_session;
 
 // It blocks, and a server that drips its headers can prolong that, so call it from a task.

@@ -193,7 +193,7 @@ static uint32_t open_session(const call *self, wv_http_session *session) {
     *session = (wv_http_session){
         self->api.open(L"winvitals/" WV_VERSION, access,
                        access == WINHTTP_ACCESS_TYPE_NAMED_PROXY ? name : NULL, NULL, 0),
-        settings};
+        settings, (wv_function)self->api.close};
     // A Windows without TLS 1.3 refuses its flag.
     const DWORD tls1_2 = WINHTTP_FLAG_SECURE_PROTOCOL_TLS1_2;
     const bool is_open =
@@ -451,9 +451,8 @@ void wv_http_load(bool with_tls) {
 }
 
 void wv_http_session_close(wv_http_session *session) {
-    library api;
-    if (session->handle && load(&api, false)) {
-        (void)api.close(session->handle);
+    if (session->handle) {
+        (void)((BOOL(WINAPI *)(HINTERNET))session->close)(session->handle);
     }
     *session = (wv_http_session){0};
 }
