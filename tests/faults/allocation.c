@@ -15,10 +15,12 @@ void *__wrap_realloc(void *block, size_t size);
 
 static _Atomic size_t countdown; // 0 while nothing is to fail.
 static _Atomic int holds;
+static _Atomic uintptr_t spared_thread;
 static const char *failed;
 
 bool wv_fails_now(const char *name) {
-    const bool fails = holds == 0 && countdown > 0 && --countdown == 0;
+    const bool fails =
+        wv_this_thread() != spared_thread && holds == 0 && countdown > 0 && --countdown == 0;
     if (fails) {
         failed = name;
     }
@@ -55,7 +57,13 @@ const char *wv_failed_call(void) {
 }
 
 void wv_hold_faults(bool begins) {
-    holds += begins ? 1 : -1;
+    if (wv_this_thread() != spared_thread) {
+        holds += begins ? 1 : -1;
+    }
+}
+
+void wv_spare_this_thread(bool begins) {
+    spared_thread = begins ? wv_this_thread() : 0;
 }
 
 void wv_spare_libuv_allocations(void) {

@@ -82,14 +82,14 @@ static void begin_object(wv_buffer *out, const char *name, uint32_t version) {
     wv_buffer_add_char(out, 6);
 }
 
-static void add_block(wv_buffer *out, const char *name, wv_buffer *records) {
+static void add_block(wv_buffer *out, const char *name, size_t header_size, wv_buffer *records) {
     if (records->size > 0) {
         begin_object(out, name, 2);
-        wv_buffer_add_u32(out, (uint32_t)(20 + records->size));
+        wv_buffer_add_u32(out, (uint32_t)(header_size + records->size));
         while (out->size % 4 != 0) {
             wv_buffer_add_char(out, 0);
         }
-        wv_buffer_add(out, (uint8_t[20]){20, 0, 1}, 20);
+        wv_buffer_add(out, (uint8_t[20]){20, 0, 1}, header_size);
         wv_buffer_add(out, records->data, records->size);
         wv_buffer_add_char(out, 6);
         wv_buffer_clear(records);
@@ -105,9 +105,17 @@ void wv_fake_stream_flush(wv_fake_stream *stream) {
         wv_buffer_add(out, (uint8_t[48]){[32] = 8}, 48);
         wv_buffer_add_char(out, 6);
     }
-    add_block(out, "MetadataBlock", &stream->types);
-    add_block(out, "EventBlock", &stream->events);
+    add_block(out, "MetadataBlock", 20, &stream->types);
+    add_block(out, "EventBlock", 20, &stream->events);
     stream->last_type = stream->last_thread = stream->last_size = 0;
+}
+
+void wv_fake_stream_stack(wv_fake_stream *stream, uint64_t address) {
+    wv_fake_stream_flush(stream);
+    wv_buffer_add_u32(&stream->events, 0); // The first id, which is that of an event without one.
+    wv_buffer_add_u32(&stream->events, 1);
+    wv_buffer_add_field(&stream->events, &address, sizeof address);
+    add_block(&stream->bytes, "StackBlock", 0, &stream->events);
 }
 
 static void add_strings(wv_fake_stream *stream, const char *strings) {

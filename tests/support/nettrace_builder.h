@@ -24,6 +24,9 @@ void wv_fake_stream_event(wv_fake_stream *stream, const char *provider, const ch
 // Writes the events so far as a block, after the stream's start and their metadata.
 void wv_fake_stream_flush(wv_fake_stream *stream);
 
+// Flushes, and writes the stack of all later events: one frame, at this address.
+void wv_fake_stream_stack(wv_fake_stream *stream, uint64_t address);
+
 // The two kinds of EventCounter, over ten seconds.
 void wv_fake_stream_sum(wv_fake_stream *stream, const char *provider, const char *name,
                         double increase);

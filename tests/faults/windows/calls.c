@@ -89,9 +89,11 @@ typedef enum role {
     row(GetIfEntry2, CODE, PLAIN) \
     row(GetIfTable2Ex, CODE, OPENS) \
     row(GetModuleFileNameW, ZERO, PLAIN) \
+    row(GetNamedPipeServerProcessId, ZERO, PLAIN) \
     row(GetNamedSecurityInfoW, CODE, PLAIN) \
     row(GetNumaAvailableMemoryNodeEx, ZERO, PLAIN) \
     row(GetNumaHighestNodeNumber, ZERO, PLAIN) \
+    row(getpeername, INVALID, PLAIN) \
     row(GetProcAddress, ZERO, PLAIN) \
     row(GetProcessAffinityMask, ZERO, PLAIN) \
     row(GetProcessGroupAffinity, ZERO, PLAIN) \
@@ -172,6 +174,7 @@ typedef enum role {
     row(setsockopt, INVALID, PLAIN) \
     row(SHCreateMemStream, ZERO, PLAIN) \
     row(SHGetFolderPathW, RESULT, PLAIN) \
+    row(shutdown, INVALID, PLAIN) \
     row(socket, INVALID, PLAIN) \
     row(StartServiceW, ZERO, PLAIN) \
     row(StartTraceW, CODE, PLAIN) \
@@ -185,13 +188,17 @@ typedef enum role {
     row(WinHttpOpen, ZERO, OPENS) \
     row(WinHttpOpenRequest, ZERO, OPENS) \
     row(WinHttpQueryHeaders, ZERO, PLAIN) \
+    row(WinHttpQueryOption, ZERO, PLAIN) \
     row(WinHttpReadData, ZERO, PLAIN) \
     row(WinHttpReceiveResponse, ZERO, PLAIN) \
     row(WinHttpSendRequest, ZERO, PLAIN) \
     row(WinHttpSetOption, ZERO, PLAIN) \
+    row(WinHttpSetStatusCallback, INVALID, PLAIN) \
     row(WinHttpSetTimeouts, ZERO, PLAIN) \
     row(WriteFile, ZERO, COUNTS) \
+    row(WSARecv, INVALID, PLAIN) \
     row(WSARecvFrom, INVALID, PLAIN) \
+    row(WSASend, INVALID, PLAIN) \
     row(WSASocketW, INVALID, PLAIN)
 // clang-format on
 
@@ -262,6 +269,10 @@ void wv_fail_windows_calls_too(void) {
 #define INSTALL(function, failure, role)                                                           \
     install(&call_##function, (wv_fake_call_function)before_##function);
     CALLS(INSTALL)
+}
+
+uintptr_t wv_this_thread(void) {
+    return GetCurrentThreadId();
 }
 
 int wv_open_windows_objects(void) {

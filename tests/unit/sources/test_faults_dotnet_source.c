@@ -1,10 +1,14 @@
 // The source `dotnet_runtime` on a scripted clock, against a runtime that this process plays on a
 // real pipe: one that is old, silent or hostile; and with failing allocations and Windows calls.
+// Those also fail in the fetches of `managed_stacks` and `dotnet_version`.
 #include "faults/allocation.h"
+#include "formats/dotnet_pipes.h"
+#include "formats/managed_stacks.h"
 #include "formats/process_list.h"
 #include "sources/dotnet_targets.h"
 #include "sources/source.h"
 #include "support/nettrace_builder.h"
+#include "support/open_handles.h"
 #include "support/test.h"
 
 #include <inttypes.h>
@@ -14,7 +18,14 @@
 #include "sources/linux/processes.h"
 #endif
 
-enum { MAX_CLIENTS = 16, STOP = 1, PROCESS_SET = 4, PATIENCE_SECONDS = 60 };
+enum {
+    MAX_CLIENTS = 16,
+    STOP = 1,
+    PROCESS_SET = 4,
+    PATIENCE_SECONDS = 60,
+    THREAD = 7,
+    CODE = 0x1000
+};
 
 typedef struct client {
     uv_pipe_t pipe; // First.
@@ -22,12 +33,14 @@ typedef struct client {
     wv_buffer command;
     wv_fake_stream stream;
     size_t sent;
+    struct client *stopped; // A sampling session, whose rundown follows when this one has gone.
 } client;
 
 static struct {
     uv_pipe_t listener;
     client clients[MAX_CLIENTS];
     const char *version;
+    bool is_sampled;
     unsigned commands, sessions_opened, stops;
     unsigned overlaps; // Clients that came while another had no reply yet.
 } runtime;
@@ -77,6 +90,29 @@ static void send_events(client *to) {
     to->sent = to->stream.bytes.size;
 }
 
+// Two, so that a reader who loses the first need not wait.
+static void add_samples(client *to, wv_buffer *reply) {
+    to->stream.thread = THREAD;
+    for (int i = 0; i < 2; i++) {
+        wv_fake_stream_stack(&to->stream, CODE);
+        wv_fake_stream_event(&to->stream, WV_SAMPLE_PROFILER, "", 0);
+    }
+    wv_fake_stream_flush(&to->stream);
+    to->sent = to->stream.bytes.size;
+    wv_buffer_add(reply, to->stream.bytes.data, to->sent);
+}
+
+// One MethodDCEndVerbose, and the end of the stream.
+static void send_rundown(client *to) {
+    wv_buffer_add(&to->stream.payload, (uint32_t[9]){[4] = CODE, [6] = 16}, 36);
+    wv_fake_stream_string(&to->stream, "Shop");
+    wv_fake_stream_string(&to->stream, "Main");
+    wv_fake_stream_event(&to->stream, "Microsoft-Windows-DotNETRuntimeRundown", "", 144);
+    wv_fake_stream_flush(&to->stream);
+    wv_buffer_add_char(&to->stream.bytes, 1);
+    send_events(to);
+}
+
 static void add_counted_string(wv_buffer *out, const char *text) {
     wv_buffer_add_u32(out, (uint32_t)strlen(text) + 1);
     for (size_t i = 0; i <= strlen(text); i++) {
@@ -97,7 +133,12 @@ static void obey(client *from) {
         }
     } else if (command[17] == STOP) {
         runtime.stops++;
-        hang_up(&runtime.clients[wv_load_u64(command + 20)]);
+        client *const session = &runtime.clients[wv_load_u64(command + 20)];
+        if (runtime.is_sampled) {
+            from->stopped = session;
+        } else {
+            hang_up(session);
+        }
         wv_buffer_add(&reply, command + 20, 8);
     } else {
         runtime.sessions_opened++;
@@ -106,6 +147,9 @@ static void obey(client *from) {
         wv_buffer_add_u64(&reply, (uint64_t)(from - runtime.clients));
     }
     reply.data[14] = (uint8_t)reply.size;
+    if (from->is_session && runtime.is_sampled) {
+        add_samples(from, &reply); // In one write, so that the reads are the same each time.
+    }
     send_bytes(from, reply.data, reply.size);
     wv_buffer_free(&reply);
 }
@@ -121,6 +165,9 @@ static void on_command(uv_stream_t *pipe, ssize_t count, const uv_buf_t *room) {
     wv_hold_faults(true);
     wv_buffer_add(&from->command, room->base, count > 0 ? (size_t)count : 0);
     if (count < 0) {
+        if (from->stopped && from->stopped->is_session) {
+            send_rundown(from->stopped);
+        }
         hang_up(from);
     } else if (count > 0 && from->command.size >= 20 &&
                from->command.size == wv_load_u16(from->command.data + 14)) {
@@ -408,6 +455,80 @@ START_TEST(a_failed_call_delays_the_session_and_miscounts_nothing) {
 }
 END_TEST
 
+// A fetch blocks, so it has a thread of its own while this one plays the runtime.
+typedef struct attempt {
+    const char *source;
+    size_t successes;
+    wv_fetch fetch;
+    wv_answer answer;
+    _Atomic bool is_done;
+} attempt;
+
+static void fetch_failing(void *context) {
+    attempt *const own = context;
+    wv_fail_allocation_after(own->successes);
+    own->answer = wv_source_fetch(wv_source_find(own->source), &own->fetch);
+    (void)wv_stop_failing_allocation();
+    own->is_done = true;
+}
+
+static bool has_clients(void) {
+    bool is_found = false;
+    for (size_t i = 0; i < MAX_CLIENTS; i++) {
+        is_found |= runtime.clients[i].is_used;
+    }
+    return is_found;
+}
+
+static bool is_usual(wv_reader bytes) {
+    if (!runtime.is_sampled) {
+        const wv_dotnet_version version = {8, 0, 15};
+        return bytes.size == sizeof version && memcmp(bytes.data, &version, sizeof version) == 0;
+    }
+    wv_stack_group group;
+    return wv_read_u32(&bytes) == 0 && wv_stack_group_next(&bytes, &group) && bytes.size == 0 &&
+           group.thread_count == 1 && wv_read_u32(&group.threads) == THREAD &&
+           strcmp(group.innermost, "Shop.Main") == 0;
+}
+
+// A session that stayed would go on pausing the process.
+static void fetch_once(const char *source, size_t successes) {
+    char process[64];
+    (void)snprintf(process, sizeof process, "%" PRIu32 " %" PRIu64, pid, created);
+    attempt own = {source, successes, {.argument = process, .tuning = ""}};
+    uv_thread_t thread = {0};
+    ck_assert_int_eq(uv_thread_create(&thread, fetch_failing, &own), 0);
+    UNTIL(own.is_done);
+    ck_assert_int_eq(uv_thread_join(&thread), 0);
+    UNTIL(!has_clients());
+    const char *const failed = wv_failed_call();
+    ck_assert_msg(own.answer.error ? failed != NULL
+                                   : is_usual((wv_reader){own.answer.data, own.answer.size}),
+                  "%s failing after %u calls: error %x", failed ? failed : "nothing",
+                  (unsigned)successes, (unsigned)own.answer.error);
+    wv_buffer_free(&own.fetch.data);
+}
+
+START_TEST(a_fetch_gives_an_error_or_the_usual_answer_and_leaves_no_session) {
+    const char *const source = _i ? WV_SOURCE_DOTNET_VERSION : WV_SOURCE_MANAGED_STACKS;
+    play("8.0.15", false);
+    ask_for(NULL, false);
+    runtime.is_sampled = _i == 0;
+    wv_fail_windows_calls_too();
+    wv_spare_this_thread(true);
+    fetch_once(source, SIZE_MAX);
+    const size_t handles = wv_test_open_handles();
+    size_t successes = 0;
+    do {
+        fetch_once(source, successes++);
+    } while (wv_failed_call());
+    wv_spare_this_thread(false);
+    printf("%zu failures in %s\n", successes - 1, source);
+    ck_assert_uint_gt(successes, 4);
+    ck_assert_uint_le(wv_test_open_handles(), handles);
+}
+END_TEST
+
 Suite *wv_test_suite(void) {
     wv_spare_libuv_allocations();
     TCase *tests = tcase_create("dotnet_source");
@@ -423,6 +544,8 @@ Suite *wv_test_suite(void) {
     tcase_add_test(tests, an_interval_that_another_tool_shortened_is_restored_by_one_new_session);
     tcase_add_test(tests, new_settings_renew_the_sessions_and_a_process_that_is_not_named_is_left);
     tcase_add_test(tests, a_failed_call_delays_the_session_and_miscounts_nothing);
+    tcase_add_loop_test(tests, a_fetch_gives_an_error_or_the_usual_answer_and_leaves_no_session, 0,
+                        wv_source_find(WV_SOURCE_DOTNET_VERSION) ? 2 : 1); // Linux lacks that one.
     Suite *suite = suite_create("faults dotnet source");
     suite_add_tcase(suite, tests);
     return suite;

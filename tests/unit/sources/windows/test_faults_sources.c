@@ -312,7 +312,7 @@ START_TEST(a_source_without_a_row_fails_whole) {
         for (size_t i = 0; i < WV_COUNT_OF(trials); i++) {
             has_row |= strcmp(trials[i].source, (*source)->name) == 0;
         }
-        // These need a .NET process. See test_faults_managed_stacks.
+        // These need a .NET process, which that suite plays.
         has_row |= strstr("managed_stacks dotnet_version", (*source)->name) != NULL;
         if (!has_row) {
             run_trial(&(trial){(*source)->name, "", .is_live = true});
