@@ -12,6 +12,7 @@ import time
 import unittest
 
 from support import UNDER_WINE, program, run, wait_until
+from support.bindings import bind_new_certificate
 from support.service import ServiceTest, processes_only
 
 MACHINE = "HKEY_LOCAL_MACHINE"
@@ -194,15 +195,7 @@ class Outages(ServiceTest):
 
     def test_bindings_that_netsh_makes_are_found(self):
         self.require_real_windows("Wine has no HTTP.sys to write its own registry keys")
-        store = r"Cert:\LocalMachine\My"
-        make = f"New-SelfSignedCertificate -DnsName winvitals.test -CertStoreLocation {store}"
-        thumbprint = powershell(f"({make} -NotAfter (Get-Date).AddDays(9)).Thumbprint")
-        self.addCleanup(powershell, rf"Remove-Item {store}\{thumbprint} -DeleteKey")
-        bindings = {"ipport": "127.0.0.1:18443", "hostnameport": "winvitals.test:18443"}
-        rest = (f"certhash={thumbprint}", "appid={0b1c2d3e-0000-4000-8000-000000000001}")
-        for kind, name in bindings.items():
-            run("netsh", "http", "add", "sslcert", f"{kind}={name}", *rest, "certstorename=MY")
-            self.addCleanup(run, "netsh", "http", "delete", "sslcert", f"{kind}={name}")
+        bindings = bind_new_certificate(self, days=9)
         sent = self.read("certificates")
-        for name in bindings.values():
+        for name in bindings:
             self.assertAlmostEqual(sent[DAYS, name, "MY", "winvitals.test"], 9, delta=0.1)

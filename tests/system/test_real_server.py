@@ -16,6 +16,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from support import ROOT, WINVITALS, program, run, wait_until
+from support.bindings import bind, bind_new_certificate
 from support.http_server import HttpServer
 from support.iis import ENDED_THREADS, HOST_CONFIG, Site, add_site, appcmd
 from support.manual import blocks
@@ -147,22 +148,12 @@ class Host(ServerTest):
         self.assertNotIn("hunter2", str(self.result("why")))
 
     def test_the_virtual_account_reads_bindings_and_one_to_the_central_store_is_left_out(self):
-        store = r"Cert:\LocalMachine\My"
-        make = f"New-SelfSignedCertificate -DnsName winvitals.test -CertStoreLocation {store}"
-        make += " -NotAfter (Get-Date).AddDays(9)"
-        shell = ("powershell", "-NoProfile", "-Command")
-        thumbprint = run(*shell, f"({make}).Thumbprint").stdout.strip()
-        self.addCleanup(run, *shell, rf"Remove-Item {store}\{thumbprint} -DeleteKey")
-        own = (f"certhash={thumbprint}", "certstorename=MY")
-        bindings = {"ipport": "127.0.0.1:18443", "hostnameport": "winvitals.test:18443"}
-        for kind, name in (bindings | {"ccs": "18444"}).items():
-            rest = ("appid={0b1c2d3e-0000-4000-8000-000000000001}", *(() if kind == "ccs" else own))
-            run("netsh", "http", "add", "sslcert", f"{kind}={name}", *rest)
-            self.addCleanup(run, "netsh", "http", "delete", "sslcert", f"{kind}={name}")
+        bindings = bind_new_certificate(self, days=9)
+        bind(self, "ccs", "18444")
         central = run("netsh", "http", "show", "sslcert", "ccs=18444").stdout
         self.assertNotRegex(central, "[0-9a-fA-F]{40}")
         self.deploy(ACCOUNT="virtual")
-        for name in bindings.values():
+        for name in bindings:
             sent = self.metrics.wait_for("windows_certificate.days_remaining", binding=name)
             self.assertAlmostEqual(sent[0].value, 9, delta=0.1)
         named = {each.labels.get("binding", "") for each in self.metrics.metrics}
